@@ -1,0 +1,1 @@
+"""Value types, plugin kinds, hooks, settings, errors and text preparation."""

@@ -1,0 +1,1 @@
+"""Every built-in method, prompt and provider, registered through the public hooks."""

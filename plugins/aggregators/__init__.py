@@ -1,0 +1,12 @@
+"""The built-in aggregators."""
+
+from collections.abc import Iterable
+
+from textjury.core.hooks import hookimpl
+from textjury.core.plugin import Aggregator
+from textjury.plugins.aggregators.k_of_n import KOfN
+
+
+@hookimpl
+def textjury_aggregators() -> Iterable[type[Aggregator]]:
+    return [KOfN]

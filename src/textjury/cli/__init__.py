@@ -1,0 +1,1 @@
+"""The `detect` and `textjury` commands."""
