@@ -1,6 +1,7 @@
 """A lean CPU pass for plain Llama models: fused weights, no padding, no key-value cache."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -42,11 +43,21 @@ class PackedLlama:
             self._layers.append(_Layer(source, model.config, linear))
             if tuning is not None:
                 self._layers[-1].update(*tuning)
-        head = model.lm_head.weight.float() * model.model.norm.weight
+        tied = model.lm_head.weight is model.model.embed_tokens.weight
+        self._unembedding = self._embeddings if tied else model.lm_head.weight.detach().clone()
+        self._final_norm = model.model.norm.weight.detach().clone()
+        self._linear = linear
+        self._sample = None if tuning is None else _normalise(tuning[0], self._epsilon)
+
+    @cached_property
+    def _head(self) -> Linear:
+        """Built last, when the checkpoints are out of memory, and never for a partial pass."""
+        weight = self._unembedding.to(torch.float32, copy=True).mul_(self._final_norm)
         # Softmax ignores what all tokens share, and without it the rest rounds more finely.
-        self._head = linear(head.sub_(head.mean(0)))
-        if tuning is not None:
-            self._head(_normalise(tuning[0], self._epsilon))
+        head = self._linear(weight.sub_(weight.mean(0)))
+        if self._sample is not None:
+            head(self._sample)
+        return head
 
     def _begin(self, batch: Sequence[Tensor]) -> tuple[Tensor, "_Positions"]:
         states = self._embeddings[torch.cat(list(batch))].float()
