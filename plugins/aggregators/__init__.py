@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from textjury.core.hooks import hookimpl
 from textjury.core.plugin import Aggregator
 from textjury.plugins.aggregators.k_of_n import KOfN
+from textjury.plugins.aggregators.steering_conf import SteeringConf
 
 
 @hookimpl
 def textjury_aggregators() -> Iterable[type[Aggregator]]:
-    return [KOfN]
+    return [KOfN, SteeringConf]
