@@ -48,6 +48,6 @@ def _prepare(source: str, context: Context) -> Text:
         if count:
             context.warn(
                 f"the text holds {kind} ({count:,}), which can be used to evade detectors; "
-                "they did not affect the score"
+                "statistical scorers see through them"
             )
     return prepared.text

@@ -44,8 +44,8 @@ class Ensemble(Member):
             return await self._decide(list(self.members), text, context, calibration)
         try:
             route = await self.router.route(self.members, text, context)
-        except MemberError as error:
-            route = Route(active=(), finding=Finding.failed(str(error)))
+        except Exception as error:  # noqa: BLE001 - a plugin may raise anything
+            route = Route(active=(), finding=_failure(error, "router"))
         routing = route.finding.with_(name="router")
         if not route.active:
             return routing.with_(children=(routing,), details={})
@@ -90,10 +90,14 @@ async def _contain(work: Awaitable[Finding], name: str = "") -> Finding:
     try:
         finding = await work
         return finding.with_(name=name, label=finding.label if finding.ok else None)
-    except SetupError:
-        raise
-    except MemberError as error:
-        return Finding.failed(str(error), name=name)
     except Exception as error:  # noqa: BLE001 - a plugin may raise anything
-        _log.debug("%s failed", name or "the aggregator", exc_info=True)
-        return Finding.failed(f"{type(error).__name__}: {first_line(error)}", name=name)
+        return _failure(error, name)
+
+
+def _failure(error: Exception, name: str) -> Finding:
+    if isinstance(error, SetupError):
+        raise error
+    if isinstance(error, MemberError):
+        return Finding.failed(str(error), name=name)
+    _log.debug("%s failed", name or "the aggregator", exc_info=error)
+    return Finding.failed(f"{type(error).__name__}: {first_line(error)}", name=name)
