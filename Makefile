@@ -22,3 +22,15 @@ $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+# Refits everything in plugins/calibrations from the public corpora in FIT.
+FIT ?= ../shared/data/fit
+DTYPE ?= int8
+CALIBRATE = $(BIN)/textjury calibrate $(FIT)/*.jsonl -e $(@F) -o plugins/calibrations/$(@F).json
+STATISTICS := binoculars fast-detectgpt telescope irm likelihood rank log-rank entropy lrr
+
+.PHONY: calibrations
+calibrations: $(STATISTICS:%=calibration/%)
+
+$(STATISTICS:%=calibration/%): $(READY)
+	$(CALIBRATE) --dtype $(DTYPE) --share 0.5
