@@ -1,0 +1,1 @@
+"""How a local chat model turns requests into replies. These modules import torch."""
