@@ -43,7 +43,8 @@ def _activation_among(names: tuple[str, ...], most: int) -> type[_Activation]:
     choices: Any = list[Literal[names]]  # type: ignore[valid-type]
     field = Field(
         description=_Activation.model_fields["guidelines"].description,
-        json_schema_extra={"maxItems": min(most, len(names))},
+        # Left free to choose none, a small model always does.
+        json_schema_extra={"minItems": 1, "maxItems": min(most, len(names))},
     )
     return create_model("Activation", __base__=_Activation, guidelines=(choices, field))
 
