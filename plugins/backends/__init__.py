@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from textjury.core.hooks import hookimpl
 from textjury.core.plugin import Backend
 from textjury.plugins.backends.causal_lm import CausalLM
+from textjury.plugins.backends.local_chat import LocalChat
+from textjury.plugins.backends.remote.providers import REMOTE
 
 
 @hookimpl
 def textjury_backends() -> Iterable[type[Backend]]:
-    return [CausalLM]
+    return [CausalLM, LocalChat, *REMOTE]
