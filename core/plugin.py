@@ -63,6 +63,9 @@ class Plugin(Frozen, ABC):
 class Member(Plugin):
     """Whatever can sit in an ensemble: a scorer, an agent or another ensemble."""
 
+    reads_text: ClassVar[bool] = True
+    """False if it uses only `text.fields`. An ensemble of such members takes rows with no text."""
+
     @abstractmethod
     async def examine(self, text: Text, context: Context) -> Finding:
         """Raise `MemberError` if this text cannot be judged, `SetupError` if none can."""

@@ -1,25 +1,42 @@
 """Which texts get as far as the members, and in what form."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
+
+import regex
 
 from textjury.core.context import Context
 from textjury.core.document import Document
+from textjury.core.errors import SetupError
 from textjury.core.findings import Finding
+from textjury.core.plugin import Member
 from textjury.core.preparation import prepare
 from textjury.core.text import Text
+from textjury.ensembles.ensemble import Ensemble
 
 MIN_WORDS = 20
 MAX_CHARACTERS = 5_000_000
 
+WORD = regex.compile(r"\S+")
 
-def admit(document: Document, context: Context) -> tuple[Text, Finding | None]:
+
+class Textless(Document):
+    """A row that lacks only a text. Its `error` stands only where a member would read one."""
+
+
+def admit(document: Document, context: Context, needs_text: bool) -> tuple[Text, Finding | None]:
     """The text to examine, and the finding that stands in for a verdict if it is turned away."""
+    if isinstance(document, Textless) and not needs_text:
+        document = replace(document, error=None)
     if fault := _unreadable(document):
         return Text.raw(""), Finding.failed(fault)
     # Half of a surrogate pair cannot be encoded for a tokenizer, a provider or a terminal.
     source = document.text.encode(errors="replace").decode()
     text = Text.raw(source) if context.session.settings.raw else _prepare(source, context)
     text = replace(text, fields=document.fields)
+    if not needs_text:
+        return text, None
     if not text.words:
         return text, Finding.abstained("the text is empty")
     if text.words < MIN_WORDS:
@@ -27,6 +44,29 @@ def admit(document: Document, context: Context) -> tuple[Text, Finding | None]:
             f"the text is too short to judge: it has {text.words} of the {MIN_WORDS} words needed"
         )
     return text, None
+
+
+def needs_text(ensemble: Ensemble) -> bool:
+    """False where every member works from the row's other columns, and no model is asked."""
+    return bool(ensemble.aliases()) or any(text_readers(ensemble))
+
+
+def text_readers(ensemble: Ensemble) -> list[bool]:
+    """For each scorer and agent, at any depth, whether it reads the text."""
+    members = (plugin for plugin in ensemble.walk() if not isinstance(plugin, Ensemble))
+    return [member.reads_text for member in members if isinstance(member, Member)]
+
+
+def require_text(documents: Sequence[Document], ensemble: Ensemble, name: str) -> None:
+    """Refuse a run in which every row would fail."""
+    if documents and needs_text(ensemble) and all(isinstance(d, Textless) for d in documents):
+        raise SetupError(f'{name!r} reads texts, and the data has no "text" column')
+
+
+def shortened(document: Document, words: int | None) -> Document:
+    """The document up to the end of that many words. None leaves it whole."""
+    last = words and next(islice(WORD.finditer(document.text), words - 1, None), None)
+    return replace(document, text=document.text[: last.end()]) if last else document
 
 
 def _unreadable(document: Document) -> str | None:

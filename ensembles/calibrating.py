@@ -1,24 +1,35 @@
-"""Fitting a calibration: conformal thresholds by length band, from human text alone."""
+"""Fitting a calibration: conformal thresholds by length band, and a cut-off from labels."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-import regex
+import numpy as np
 from pydantic import JsonValue
 
 from textjury.core.batching import together
 from textjury.core.calibration import DEFAULT_FPR, Band, Calibration, texts_needed
 from textjury.core.document import Document
 from textjury.core.errors import SetupError
+from textjury.core.reading import Floats
 from textjury.core.store import digest
 from textjury.core.text import Text
-from textjury.ensembles.admission import MIN_WORDS, admit
+from textjury.ensembles.admission import (
+    MIN_WORDS,
+    WORD,
+    admit,
+    require_text,
+    shortened,
+    text_readers,
+)
+from textjury.ensembles.cutoffs import CUTOFFS, Rule
 from textjury.ensembles.detector import Detector
+from textjury.ensembles.evaluation.metrics import Outcomes, measure
 
 BANDS = (MIN_WORDS, 40, 80, 160, 320)
 """The fewest words of each length band."""
 
-_WORD = regex.compile(r"\S+")
+_FEW = 30
+"""With fewer texts of a class, a cut-off and its accuracy are mostly chance."""
 
 
 @dataclass
@@ -29,9 +40,33 @@ class Fit:
     notes: list[str] = field(default_factory=list)
 
 
+@dataclass
+class Scores:
+    """How the texts of one class scored."""
+
+    by_band: list[dict[int, float]] = field(default_factory=list)
+    """For each text, its score in each length band, its own last. Empty if it got none."""
+    models: dict[str, JsonValue] = field(default_factory=dict)
+    reason: str | None = None
+    """Why the first text without a score has none."""
+
+    def add(self, by_band: dict[int, float], reason: str | None) -> None:
+        self.by_band.append(by_band)
+        self.reason = self.reason or (None if by_band else reason)
+
+    @property
+    def scored(self) -> list[dict[int, float]]:
+        return list(filter(None, self.by_band))
+
+    @property
+    def values(self) -> Floats:
+        """One score for each text that got any: that of its longest part."""
+        return np.array([by_band[max(by_band)] for by_band in self.scored])
+
+
 def lot(document: Document) -> float:
     """A text's fixed place between 0 and 1, for samples and splits. A `group` shares one."""
-    return _fraction(document.fields.get("group") or document.text)
+    return _fraction(document.fields.get("group") or document.text or document.id)
 
 
 def _fraction(*parts: object) -> float:
@@ -41,49 +76,125 @@ def _fraction(*parts: object) -> float:
 def calibrate(
     detector: Detector,
     human: Sequence[Document],
+    ai: Sequence[Document] = (),
     *,
+    rule: Rule = "fpr",
     openings: bool = True,
+    max_words: int | None = None,
     progress: Callable[[], None] = lambda: None,
 ) -> Fit:
-    """Score the human texts. With `openings`, each also stands in for the shorter bands."""
-    fpr = detector.session.settings.fpr or DEFAULT_FPR
-    _require(len(human), fpr)
-    scored: list[dict[int, float]] = []
-    models: dict[str, JsonValue] = {}
-    reasons: list[str] = []
+    """Score the texts and fit `rule`. Only the labelled rules score `ai`.
 
-    async def measure(document: Document) -> dict[int, float]:
+    With `openings`, each human text also stands in for the shorter bands.
+    """
+    fpr = detector.session.settings.fpr or DEFAULT_FPR
+    _require_sample(rule, len(human), len(ai), fpr)
+    require_text([*human, *ai], detector.ensemble, detector.name)
+    human = [shortened(document, max_words) for document in human]
+    ai = [shortened(document, max_words) for document in ai if rule != "fpr"]
+    # A score in a column belongs to the whole text, and says nothing of its opening.
+    openings = openings and all(text_readers(detector.ensemble))
+    scores = score(detector, human, openings, progress), score(detector, ai, False, progress)
+    return fit_scores(detector, *scores, rule, fpr, {"max_words": max_words} if max_words else {})
+
+
+def score(
+    detector: Detector, documents: Sequence[Document], openings: bool, progress: Callable[[], None]
+) -> Scores:
+    scores = Scores()
+
+    async def examine(document: Document) -> tuple[dict[int, float], str | None]:
         context = detector.context()
-        text, refusal = admit(document, context)
+        text, refusal = admit(document, context, detector.needs_text)
         parts = {} if refusal else _by_band(text, openings)
         findings = await together(detector.ensemble.examine(p, context) for p in parts.values())
-        models.update(context.ledger.models)
-        reasons.extend(f.reason for f in [refusal, *findings] if f and f.score is None and f.reason)
+        scores.models.update(context.ledger.models)
+        reasons = (f.reason for f in [refusal, *findings] if f and f.score is None and f.reason)
         pairs = zip(parts, findings, strict=True)
-        return {band: finding.score for band, finding in pairs if finding.score is not None}
+        return {band: f.score for band, f in pairs if f.score is not None}, next(reasons, None)
 
-    for scores in detector.session.stream(map(measure, human)):
-        scored += filter(None, [scores])
+    for by_band, reason in detector.session.stream(map(examine, documents)):
+        scores.add(by_band, reason)
         progress()
+    return scores
+
+
+def fit_scores(
+    detector: Detector,
+    human: Scores,
+    ai: Scores,
+    rule: Rule,
+    fpr: float,
+    provenance: Mapping[str, JsonValue] = {},
+) -> Fit:
+    """The calibration that follows from these scores. No model is run."""
     notes = []
-    if left_out := len(human) - len(scored):
-        why = f" (the first: {reasons[0]})" if reasons else ""
-        notes.append(f"{left_out:,} of {len(human):,} human texts got no score{why}")
-    _require(len(scored), fpr, notes)
-    bands = _bands(scored, texts_needed(fpr))
-    if len(bands) < len(BANDS):
+    for kind, scores in [("human", human), ("AI", ai)]:
+        if left_out := (total := len(scores.by_band)) - len(scores.scored):
+            why = f" (the first: {scores.reason})" if scores.reason else ""
+            notes.append(f"{left_out:,} of {total:,} {kind} texts got no score{why}")
+    scored, needed = human.scored, texts_needed(fpr)
+    _require_sample(rule, len(scored), len(ai.scored), fpr, notes)
+    bands = _bands(scored, needed)
+    if len(scored) < needed:
         notes.append(
-            f"a false-positive rate of {fpr:g} needs {texts_needed(fpr):,} human texts in a length "
+            f"the sample is too small for --fpr {fpr:g}, which needs {needed:,} human texts, "
+            f"not {len(scored):,}; the cut-off promises no false-positive rate"
+        )
+    elif len(bands) < len(BANDS) and rule == "fpr" and detector.needs_text:
+        notes.append(
+            f"a false-positive rate of {fpr:g} needs {needed:,} human texts in a length "
             f"band, so the sample supports {len(bands)} of {len(BANDS)}; thin bands were merged"
         )
+    models: JsonValue = dict(sorted((human.models | ai.models).items()))
+    provenance = {"human_texts": len(scored), "models": models, **provenance}
+    cutoff = None
+    if rule != "fpr":
+        cutoff = CUTOFFS[rule](human.values, ai.values)
+        measured = _measured(human, ai, cutoff)
+        provenance |= {"rule": rule, "ai_texts": len(ai.scored), "in_sample": dict(measured)}
+        notes += _doubts(min(len(scored), len(ai.scored)), measured)
     calibration = Calibration(
         ensemble=detector.name,
         fingerprint=detector.fingerprint,
         bands=tuple(bands),
         fpr=fpr,
-        provenance={"human_texts": len(scored), "models": dict(sorted(models.items()))},
+        cutoff=cutoff,
+        provenance=provenance,
     )
     return Fit(calibration, notes)
+
+
+def band_of(words: int) -> int:
+    return max((band for band in BANDS if band <= words), default=BANDS[0])
+
+
+def _measured(human: Scores, ai: Scores, cutoff: float) -> dict[str, float]:
+    """How the cut-off does on the texts that it was fitted to, by the evaluation's own rules."""
+    texts = human.by_band + ai.by_band
+    scores = np.array([by_band[max(by_band)] if by_band else np.nan for by_band in texts])
+    truth, absent = np.arange(len(texts)) >= len(human.by_band), np.full(len(texts), np.nan)
+    outcomes = Outcomes(truth, scores >= cutoff, scores < cutoff, scores, absent, absent)
+    found = measure(outcomes, np.ones((len(texts), 1)))
+    names = ("accuracy", "f1", "auroc", "tpr", "fpr")
+    return {name: round(float(found[name][0]), 4) for name in names}
+
+
+def _doubts(fewest: int, measured: Mapping[str, float]) -> Iterator[str]:
+    if fewest < _FEW:
+        yield f"one class has only {fewest} texts, so the cut-off is rough; use {_FEW} or more"
+    if measured["auroc"] <= 0.5:
+        yield f"AI texts score no higher than human ones here (AUROC {measured['auroc']:.2f})"
+    if measured["fpr"] > 0.5:
+        yield f"the cut-off flags {measured['fpr']:.0%} of the human texts"
+
+
+def _require_sample(rule: Rule, human: int, ai: int, fpr: float, notes: Iterable[str] = ()) -> None:
+    if rule == "fpr":
+        _require(human, fpr, notes)
+    elif not (human and ai):
+        lack = f"the rule {rule} needs human and AI texts, and there are {human:,} and {ai:,}"
+        raise SetupError("; ".join([lack, *notes]))
 
 
 def _require(count: int, fpr: float, notes: Iterable[str] = ()) -> None:
@@ -102,10 +213,10 @@ def _require(count: int, fpr: float, notes: Iterable[str] = ()) -> None:
 
 def _by_band(text: Text, openings: bool) -> dict[int, Text]:
     """The text in its own band, and an opening of it in each shorter one."""
-    *shorter, own = (band for band in BANDS if band <= text.words)
+    *shorter, own = (band for band in BANDS if band <= band_of(text.words))
     parts = {}
     if openings:
-        ends = [word.end() for word in _WORD.finditer(text.value)]
+        ends = [word.end() for word in WORD.finditer(text.value)]
         for band in shorter:
             words = int(band * 2 ** _fraction(text.value, band))
             parts[band] = text.part(0, ends[words - 1])

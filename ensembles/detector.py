@@ -20,7 +20,7 @@ from textjury.core.result import Result
 from textjury.core.session import Session
 from textjury.core.store import digest
 from textjury.core.text import Text
-from textjury.ensembles.admission import admit
+from textjury.ensembles.admission import admit, needs_text
 from textjury.ensembles.ensemble import Ensemble
 from textjury.ensembles.wording import rarity
 
@@ -39,6 +39,7 @@ class Detector:
     ) -> None:
         self.name, self.ensemble, self.models, self.session = name, ensemble, models, session
         self.fingerprint = self._fingerprint(ensemble)
+        self.needs_text = needs_text(ensemble)
         self._shipped = shipped
         self._version = version("textjury")
         if calibration is not None and calibration.fingerprint != self.fingerprint:
@@ -108,7 +109,7 @@ class Detector:
         """One text's result. It must run on the session's loop, as the methods above see to."""
         document = item if isinstance(item, Document) else Document(item)
         context = self.context()
-        text, refusal = admit(document, context)
+        text, refusal = admit(document, context, self.needs_text)
         finding = refusal or await self.ensemble.examine(text, context)
         return self._result(document, text, self._conclude(finding), context.ledger)
 

@@ -5,21 +5,42 @@ from typing import Annotated
 
 import typer
 
-from textjury.api import load
-from textjury.cli import options, terminal
+from textjury.cli import labelled, options, terminal
+from textjury.core.calibration import Calibration
 from textjury.core.errors import SetupError
-from textjury.documents.reading import read_documents
+from textjury.documents.selection import first_of_each
 from textjury.ensembles import calibrating
+from textjury.ensembles.cutoffs import Rule
 
 
 def calibrate(
-    data: Annotated[list[str], typer.Argument(help="Texts known to be written by people.")],
+    data: Annotated[
+        list[str], typer.Argument(help="Texts written by people, or rows with a label column.")
+    ],
     ensemble: options.EnsembleName = None,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE")] = Path(
         "calibration.json"
     ),
+    rule: Annotated[
+        Rule,
+        typer.Option(
+            help="fpr promises a false-positive rate, from human texts alone. f1 and accuracy "
+            "take the cut-off that does best on human and AI texts."
+        ),
+    ] = "fpr",
     fpr: options.Fpr = None,
-    share: Annotated[float, typer.Option(min=0, max=1, help="Use this share of the texts.")] = 1,
+    no_openings: Annotated[
+        bool, typer.Option("--no-openings", help="Do not score openings for the shorter bands.")
+    ] = False,
+    where: labelled.Where = None,
+    share: Annotated[
+        float,
+        typer.Option(
+            min=0, max=1, help="Use this share of the texts.", rich_help_panel=labelled.ROWS
+        ),
+    ] = 1,
+    sample: labelled.Sample = None,
+    max_words: labelled.MaxWords = None,
     llm: options.Llm = None,
     base_url: options.BaseUrl = None,
     device: options.Device = None,
@@ -29,31 +50,51 @@ def calibrate(
     no_cache: options.NoCache = False,
     raw: options.Raw = False,
 ) -> None:
-    """Fit an ensemble's thresholds to human texts."""
-    human = [
-        document
-        for document in read_documents(data)
-        if document.fields.get("label", "human") == "human" and calibrating.lot(document) < share
-    ]
-    if not output.parent.is_dir():
-        raise SetupError(f"no such folder: {output.parent}")
-    detector = load(
-        ensemble,
-        registry=registry or (),
-        overrides=options.parse_assignments(assignments),
-        session=options.open_session(
-            fpr=fpr,
-            llm=llm,
-            base_url=base_url,
-            device=device,
-            dtype=dtype,
-            no_cache=no_cache,
-            raw=raw,
-        ),
+    """Fit an ensemble's thresholds to human texts, or to labelled ones."""
+    _check_output(output)
+    examples, notes = labelled.read_examples(data, where, "human" if rule == "fpr" else None)
+    examples = first_of_each((e for e in examples if calibrating.lot(e.document) < share), sample)
+    human = [example.document for example in examples if not example.ai]
+    ai = [example.document for example in examples if example.ai and rule != "fpr"]
+    session = options.open_session(
+        fpr=fpr, llm=llm, base_url=base_url, device=device, dtype=dtype, no_cache=no_cache, raw=raw
     )
-    with terminal.progress("Scoring", len(human)) as advance:
-        fit = calibrating.calibrate(detector, human, progress=advance)
+    detector = labelled.load_named(ensemble, registry, assignments, session)
+    with terminal.progress("Scoring", len(human) + len(ai)) as advance:
+        fit = calibrating.calibrate(
+            detector,
+            human,
+            ai,
+            rule=rule,
+            openings=not no_openings,
+            max_words=max_words,
+            progress=advance,
+        )
     fit.calibration.save(output)
-    for note in fit.notes:
+    for note in [*notes, *fit.notes]:
         terminal.say("warning", note)
-    terminal.out.print(f"Wrote {output}; pass it to detect with --calibration.")
+    terminal.out.print(_summary(fit.calibration))
+    terminal.out.print(terminal.inert(f"Wrote {output}; pass it on with --calibration."))
+
+
+def _check_output(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise SetupError(f"no such folder: {path.parent}")
+    if path.exists():
+        try:
+            Calibration.load(path)
+        except SetupError as error:
+            raise SetupError(
+                f"{path} exists and is not a calibration; choose a new name"
+            ) from error
+
+
+def _summary(calibration: Calibration) -> str:
+    facts = calibration.provenance
+    if not isinstance(measured := facts.get("in_sample"), dict):
+        return f"Fitted to {facts['human_texts']:,} texts, taken as human."
+    return (
+        f"Cut-off {calibration.cutoff:.6g}, fitted to {facts['human_texts']:,} human and "
+        f"{facts['ai_texts']:,} AI texts. On those same texts: accuracy {measured['accuracy']}, "
+        f"F1 {measured['f1']}, false-positive rate {measured['fpr']}."
+    )

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from textjury.cli import browse, calibrate, terminal
+from textjury.cli import browse, calibrate, evaluate, terminal
 from textjury.cli import detect as detecting
 from textjury.core.errors import TextjuryError
 
@@ -23,6 +23,7 @@ def textjury() -> None:
             "detect": detecting.detect,
             "list": browse.list_,
             "show": browse.show,
+            "eval": evaluate.evaluate,
             "calibrate": calibrate.calibrate,
         }
     )

@@ -1,0 +1,1 @@
+"""Measuring ensembles against labelled texts."""

@@ -1,0 +1,1 @@
+"""Evaluations as people read them: tables, Markdown and plots."""
