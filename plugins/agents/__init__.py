@@ -7,11 +7,12 @@ from textjury.core.plugin import Agent, Aggregator, Router
 from textjury.plugins.agents.agentx.guideline import Criterion, Guideline
 from textjury.plugins.agents.agentx.meta import ComprehensiveAgent, MetaAgent
 from textjury.plugins.agents.agentx.router import GuidelineRouter, RandomRouter
+from textjury.plugins.agents.cma_zsd.rewrite import Rewrite
 
 
 @hookimpl
 def textjury_agents() -> Iterable[type[Agent | Router]]:
-    return [Guideline, Criterion, GuidelineRouter, RandomRouter]
+    return [Guideline, Criterion, GuidelineRouter, RandomRouter, Rewrite]
 
 
 @hookimpl

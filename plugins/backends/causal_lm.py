@@ -14,6 +14,7 @@ from textjury.core.context import Ledger
 from textjury.core.plugin import Backend
 from textjury.core.reading import Needs, Reading
 from textjury.core.session import Session
+from textjury.plugins.backends.regeneration import Regenerator
 
 if TYPE_CHECKING:
     from textjury.plugins.backends.model_pair import ModelPair
@@ -44,8 +45,9 @@ class _Request(NamedTuple):
     ledger: Ledger
 
 
-class SharedPass:
+class SharedPass(Regenerator):
     def __init__(self, declared: CausalLM, session: Session) -> None:
+        super().__init__(declared.model, session)
         self._declared, self._session = declared, session
         self._batcher = Batcher(self._read_batch, session.compute, self._batch_size)
         self._batch_characters = _BATCH_CHARACTERS["cpu"]

@@ -1,0 +1,1 @@
+"""CMA-ZSD: agents that rewrite a text, and measure how little it changes."""
