@@ -28,9 +28,18 @@ FIT ?= ../shared/data/fit
 DTYPE ?= int8
 CALIBRATE = $(BIN)/textjury calibrate $(FIT)/*.jsonl -e $(@F) -o plugins/calibrations/$(@F).json
 STATISTICS := binoculars fast-detectgpt telescope irm likelihood rank log-rank entropy lrr
+LEARNERS := jury zero-shot fast
+REWRITERS := cma-zsd $(addprefix cma-zsd-,one-of-three unanimous revise-correct \
+	revise-reconstruct correct-reconstruct revise correct reconstruct)
 
 .PHONY: calibrations
-calibrations: $(STATISTICS:%=calibration/%)
+calibrations: $(addprefix calibration/,$(LEARNERS) $(STATISTICS) $(REWRITERS))
+
+$(LEARNERS:%=calibration/%): $(READY)
+	$(CALIBRATE) --dtype $(DTYPE) --learn
 
 $(STATISTICS:%=calibration/%): $(READY)
 	$(CALIBRATE) --dtype $(DTYPE) --share 0.5
+
+$(REWRITERS:%=calibration/%): $(READY)
+	$(CALIBRATE) --dtype float32 --fpr 0.05 --sample 6 --max-words 50 --no-openings

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -58,6 +59,8 @@ class Calibration(Frozen):
     """The rate promised when the user asks for none."""
     cutoff: float | None = None
     """A threshold fitted on labelled data, used instead when the user asks for no rate."""
+    languages: tuple[str, ...] = ()
+    """ISO 639 codes. Text in another language gets no verdict. With none, all text does."""
     has_weights: bool = False
     provenance: dict[str, JsonValue] = {}
     _weights: dict[str, NDArray[Any]] = PrivateAttr(default_factory=dict)
@@ -74,15 +77,19 @@ class Calibration(Frozen):
         rate = self.rate(fpr)
         return self.cutoff if rate is None else self.band(words).threshold(rate)
 
+    @property
+    def all_weights(self) -> Mapping[str, NDArray[Any]]:
+        return self._weights
+
     def weights(self, owner: str) -> dict[str, NDArray[Any]]:
         """What the plugin at this key of the ensemble learned."""
         entries = ((key.rpartition("/"), array) for key, array in self._weights.items())
         return {name: array for (key, _, name), array in entries if key == owner}
 
-    def with_weights(self, weights: dict[str, NDArray[Any]]) -> Calibration:
+    def with_weights(self, weights: Mapping[str, NDArray[Any]]) -> Calibration:
         """A copy that holds these arrays, keyed `owner/name`."""
         copy = self.model_copy(update={"has_weights": bool(weights)})
-        copy._weights = weights
+        copy._weights = dict(weights)
         return copy
 
     def save(self, path: str | Path) -> None:

@@ -68,5 +68,9 @@ class Reading:
     def state(self, layer: int) -> Floats:
         """The tokens' mean hidden state after `layer`, each scaled to a root mean square of 1."""
         blocks, counts = np.unique((self.first + np.arange(len(self))) // BLOCK, return_counts=True)
-        mean: Floats = counts @ self.arrays[f"layer.{layer}"][blocks].astype(np.float64) / len(self)
+        # A block that reaches outside a part would let it see text that it does not hold.
+        inside = counts == np.minimum(BLOCK, len(self.arrays["start"]) - blocks * BLOCK)
+        weights = counts * inside if inside.any() else counts
+        states = self.arrays[f"layer.{layer}"][blocks].astype(np.float64)
+        mean: Floats = weights @ states / weights.sum()
         return mean

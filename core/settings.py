@@ -24,7 +24,7 @@ class Settings(BaseSettings):
         frozen=True,
     )
 
-    ensemble: str = "binoculars"
+    ensemble: str = "jury"
     fpr: float | None = Field(default=None, gt=0, lt=1)
     """The share of human texts that may be flagged. None takes the calibration's own rule."""
     raw: bool = False

@@ -8,6 +8,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import regex
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+WORD = regex.compile(rf"[^\s{_UNSPACED}]+|[{_UNSPACED}]{{1,2}}")
+"""In a script written without spaces, two characters count as a word."""
+
 
 @dataclass(frozen=True, eq=False)
 class Text:
@@ -35,7 +41,7 @@ class Text:
 
     @cached_property
     def words(self) -> int:
-        return len(self.value.split())
+        return sum(1 for _ in WORD.finditer(self.value))
 
     @cached_property
     def original(self) -> str:

@@ -1,24 +1,21 @@
 """Which texts get as far as the members, and in what form."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import islice
 
-import regex
-
+from textjury.core import screening
 from textjury.core.context import Context
 from textjury.core.document import Document
 from textjury.core.errors import SetupError
 from textjury.core.findings import Finding
 from textjury.core.plugin import Member
 from textjury.core.preparation import prepare
-from textjury.core.text import Text
+from textjury.core.text import WORD, Text
 from textjury.ensembles.ensemble import Ensemble
 
 MIN_WORDS = 20
 MAX_CHARACTERS = 5_000_000
-
-WORD = regex.compile(r"\S+")
 
 
 class Textless(Document):
@@ -44,6 +41,21 @@ def admit(document: Document, context: Context, needs_text: bool) -> tuple[Text,
             f"the text is too short to judge: it has {text.words} of the {MIN_WORDS} words needed"
         )
     return text, None
+
+
+def screen(text: Text, covered: Sequence[Collection[str]], context: Context) -> Finding | None:
+    """An abstention unless the text is prose, in a language that each calibration covers."""
+    if kind := screening.not_prose(text.value):
+        return Finding.abstained(f"the text looks like {kind}, and only prose can be judged")
+    for languages in covered:
+        if (found := screening.language(text.value, languages)) not in languages:
+            return Finding.abstained(
+                f"the text's language looks like {found!r}, and the calibration covers only "
+                f"{', '.join(map(repr, languages))}; `textjury calibrate` can fit another"
+            )
+    if screening.is_repetitive(text.value):
+        context.warn("much of the text repeats itself, which distorts scores; doubt this verdict")
+    return None
 
 
 def needs_text(ensemble: Ensemble) -> bool:

@@ -1,5 +1,6 @@
 """Fitting a calibration: conformal thresholds by length band, and a cut-off from labels."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -11,11 +12,9 @@ from textjury.core.calibration import DEFAULT_FPR, Band, Calibration, texts_need
 from textjury.core.document import Document
 from textjury.core.errors import SetupError
 from textjury.core.reading import Floats
-from textjury.core.store import digest
-from textjury.core.text import Text
+from textjury.core.screening import language
+from textjury.ensembles import sampling, training
 from textjury.ensembles.admission import (
-    MIN_WORDS,
-    WORD,
     admit,
     require_text,
     shortened,
@@ -24,10 +23,11 @@ from textjury.ensembles.admission import (
 from textjury.ensembles.cutoffs import CUTOFFS, Rule
 from textjury.ensembles.detector import Detector
 from textjury.ensembles.evaluation.metrics import Outcomes, measure
+from textjury.ensembles.labels import Example
+from textjury.ensembles.sampling import BANDS
 
-BANDS = (MIN_WORDS, 40, 80, 160, 320)
-"""The fewest words of each length band."""
-
+_LANGUAGE_SHARE = 0.2
+"""A calibration covers each language that has this share of its human texts."""
 _FEW = 30
 """With fewer texts of a class, a cut-off and its accuracy are mostly chance."""
 
@@ -47,6 +47,7 @@ class Scores:
     by_band: list[dict[int, float]] = field(default_factory=list)
     """For each text, its score in each length band, its own last. Empty if it got none."""
     models: dict[str, JsonValue] = field(default_factory=dict)
+    languages: Counter[str] = field(default_factory=Counter)
     reason: str | None = None
     """Why the first text without a score has none."""
 
@@ -64,15 +65,6 @@ class Scores:
         return np.array([by_band[max(by_band)] for by_band in self.scored])
 
 
-def lot(document: Document) -> float:
-    """A text's fixed place between 0 and 1, for samples and splits. A `group` shares one."""
-    return _fraction(document.fields.get("group") or document.text or document.id)
-
-
-def _fraction(*parts: object) -> float:
-    return int(digest(*parts)[:8], 16) / 16**8
-
-
 def calibrate(
     detector: Detector,
     human: Sequence[Document],
@@ -81,39 +73,61 @@ def calibrate(
     rule: Rule = "fpr",
     openings: bool = True,
     max_words: int | None = None,
+    learn: bool = False,
     progress: Callable[[], None] = lambda: None,
 ) -> Fit:
     """Score the texts and fit `rule`. Only the labelled rules score `ai`.
 
-    With `openings`, each human text also stands in for the shorter bands.
+    With `openings`, each human text also stands in for the shorter bands. Weights
+    are kept as they are, unless `learn` is set or there are none yet.
     """
     fpr = detector.session.settings.fpr or DEFAULT_FPR
     _require_sample(rule, len(human), len(ai), fpr)
     require_text([*human, *ai], detector.ensemble, detector.name)
     human = [shortened(document, max_words) for document in human]
-    ai = [shortened(document, max_words) for document in ai if rule != "fpr"]
+    ai = [shortened(document, max_words) for document in ai]
+    facts: dict[str, JsonValue] = {"max_words": max_words} if max_words else {}
+    trained = training.Trained(detector)
+    if learn and not training.learns(detector.ensemble):
+        raise SetupError(f"{detector.name!r} has no weights to learn; leave out --learn")
+    if training.learns(detector.ensemble) and (learn or not detector.calibration):
+        # Thresholds come from texts that the weights never saw, nor any of their group.
+        rows = [Example(d, False) for d in human] + [Example(d, True) for d in ai]
+        middle = round(max(sampling.lot(row.document) for row in rows) / 2, 2)
+        human, ai = ([d for d in kind if sampling.lot(d) < middle] for kind in (human, ai))
+        _require_sample(rule, len(human), len(ai), fpr, ["half of the texts go to the weights"])
+        seen = [row for row in rows if sampling.lot(row.document) >= middle]
+        trained = training.train(detector, seen, progress)
+        facts["weights_texts"] = len(seen)
+    ai = [] if rule == "fpr" else ai
     # A score in a column belongs to the whole text, and says nothing of its opening.
     openings = openings and all(text_readers(detector.ensemble))
-    scores = score(detector, human, openings, progress), score(detector, ai, False, progress)
-    return fit_scores(detector, *scores, rule, fpr, {"max_words": max_words} if max_words else {})
+    scores = score(trained, human, openings, progress), score(trained, ai, False, progress)
+    return fit_scores(trained.detector, *scores, rule, fpr, facts)
 
 
 def score(
-    detector: Detector, documents: Sequence[Document], openings: bool, progress: Callable[[], None]
+    trained: training.Trained,
+    documents: Sequence[Document],
+    openings: bool,
+    progress: Callable[[], None],
 ) -> Scores:
     scores = Scores()
 
     async def examine(document: Document) -> tuple[dict[int, float], str | None]:
+        detector = trained.stranger_to(document)
         context = detector.context()
         text, refusal = admit(document, context, detector.needs_text)
-        parts = {} if refusal else _by_band(text, openings)
+        parts = {} if refusal else sampling.by_band(text, openings)
         findings = await together(detector.ensemble.examine(p, context) for p in parts.values())
         scores.models.update(context.ledger.models)
+        if parts and detector.needs_text:
+            scores.languages[language(text.value)] += 1
         reasons = (f.reason for f in [refusal, *findings] if f and f.score is None and f.reason)
         pairs = zip(parts, findings, strict=True)
         return {band: f.score for band, f in pairs if f.score is not None}, next(reasons, None)
 
-    for by_band, reason in detector.session.stream(map(examine, documents)):
+    for by_band, reason in trained.detector.session.stream(map(examine, documents)):
         scores.add(by_band, reason)
         progress()
     return scores
@@ -160,13 +174,16 @@ def fit_scores(
         bands=tuple(bands),
         fpr=fpr,
         cutoff=cutoff,
+        languages=tuple(
+            code
+            for code, count in human.languages.most_common()
+            if count >= _LANGUAGE_SHARE * human.languages.total()
+        ),
         provenance=provenance,
     )
+    if detector.calibration:
+        calibration = calibration.with_weights(detector.calibration.all_weights)
     return Fit(calibration, notes)
-
-
-def band_of(words: int) -> int:
-    return max((band for band in BANDS if band <= words), default=BANDS[0])
 
 
 def _measured(human: Scores, ai: Scores, cutoff: float) -> dict[str, float]:
@@ -209,18 +226,6 @@ def _require(count: int, fpr: float, notes: Iterable[str] = ()) -> None:
                 ]
             )
         )
-
-
-def _by_band(text: Text, openings: bool) -> dict[int, Text]:
-    """The text in its own band, and an opening of it in each shorter one."""
-    *shorter, own = (band for band in BANDS if band <= band_of(text.words))
-    parts = {}
-    if openings:
-        ends = [word.end() for word in WORD.finditer(text.value)]
-        for band in shorter:
-            words = int(band * 2 ** _fraction(text.value, band))
-            parts[band] = text.part(0, ends[words - 1])
-    return parts | {own: text}
 
 
 def _bands(scored: list[dict[int, float]], needed: int) -> list[Band]:

@@ -20,7 +20,7 @@ from textjury.core.result import Result
 from textjury.core.session import Session
 from textjury.core.store import digest
 from textjury.core.text import Text
-from textjury.ensembles.admission import admit, needs_text
+from textjury.ensembles.admission import admit, needs_text, screen
 from textjury.ensembles.ensemble import Ensemble
 from textjury.ensembles.wording import rarity
 
@@ -56,6 +56,7 @@ class Detector:
             if isinstance(inner, Ensemble)
         }
         self.calibration = self._calibrations[id(ensemble)]
+        self._covered = sorted({c.languages for c in self._calibrations.values() if c} - {()})
 
     def detect(self, text: str | Document) -> Result:
         """Judge one text."""
@@ -110,6 +111,8 @@ class Detector:
         document = item if isinstance(item, Document) else Document(item)
         context = self.context()
         text, refusal = admit(document, context, self.needs_text)
+        if not refusal and self.needs_text and not self.session.settings.raw:
+            refusal = screen(text, self._covered, context)
         finding = refusal or await self.ensemble.examine(text, context)
         return self._result(document, text, self._conclude(finding), context.ledger)
 
@@ -121,7 +124,7 @@ class Detector:
             return finding.with_(
                 status="abstained",
                 reason=f"{self.name!r} has no calibration for these models and settings; run "
-                f"`textjury calibrate HUMAN.jsonl -e {self.name} -o calibration.json` with the "
+                f"`textjury calibrate DATA -e {self.name} -o calibration.json` with the "
                 "same options, then pass --calibration calibration.json",
             )
         if finding.rationale is None and finding.p_value is not None:
@@ -139,6 +142,12 @@ class Detector:
             }
         if fpr and not self.calibration and finding.ok and finding.p_value is None:
             ledger.warn(f"{self.name!r} has no calibration, so --fpr has no effect on its verdict")
+        longest = self.calibration.provenance.get("max_words") if self.calibration else None
+        if finding.ok and isinstance(longest, int) and text.words > 2 * longest:
+            ledger.warn(
+                f"{self.name!r} was calibrated on texts of at most {longest} words, so its "
+                "threshold and p-value may not hold for a text this long"
+            )
         shared = dict(finding).keys() & Result.model_fields.keys()
         return Result(
             id=document.id,

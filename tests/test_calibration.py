@@ -67,6 +67,14 @@ def test_each_length_has_its_own_threshold():
     assert [detector.detect(numbered(150, n)).label for n in (30, 60, 900)] == ["human", "ai", "ai"]
 
 
+def test_a_text_far_longer_than_the_calibrated_ones_gets_a_warning():
+    detector = textjury.load(NUMBERS)
+    human = [Document(numbered(n, 90)) for n in range(99)]
+    detector = detector.calibrated(calibrate(detector, human, max_words=25).calibration)
+    warned = [detector.detect(numbered(1, words)).warnings for words in (30, 90)]
+    assert [any("at most 25 words" in w for w in each) for each in warned] == [False, True]
+
+
 def test_a_small_sample_is_refused_with_the_size_needed():
     with pytest.raises(SetupError, match="needs 99 human texts, and there are 98"):
         fitted(range(98))

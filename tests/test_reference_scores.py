@@ -26,7 +26,7 @@ def test_raw_float32_scores_match_the_reference(data):
     for row in rows:
         pairs = json.loads((data / f"paper/{row['dataset']}.raw_data.json").read_text())
         texts.append(pairs["original" if row["label"] == "human" else "sampled"][int(row["index"])])
-    session = textjury.load(raw=True, dtype="float32", device="cpu").session
+    session = textjury.load("binoculars", raw=True, dtype="float32", device="cpu").session
     for name in reversed(SIGNS):
         results = textjury.load(name, session=session).detect_many(texts)
         expected = [SIGNS[name] * float(row[name.replace("-", "_")]) for row in rows]

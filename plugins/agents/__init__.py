@@ -8,11 +8,12 @@ from textjury.plugins.agents.agentx.guideline import Criterion, Guideline
 from textjury.plugins.agents.agentx.meta import ComprehensiveAgent, MetaAgent
 from textjury.plugins.agents.agentx.router import GuidelineRouter, RandomRouter
 from textjury.plugins.agents.cma_zsd.rewrite import Rewrite
+from textjury.plugins.agents.triage import Triage
 
 
 @hookimpl
 def textjury_agents() -> Iterable[type[Agent | Router]]:
-    return [Guideline, Criterion, GuidelineRouter, RandomRouter, Rewrite]
+    return [Guideline, Criterion, GuidelineRouter, RandomRouter, Rewrite, Triage]
 
 
 @hookimpl

@@ -8,10 +8,11 @@ from textjury.plugins.scorers.classifier import Classifier
 from textjury.plugins.scorers.column import Column
 from textjury.plugins.scorers.dna_gpt import DnaGPT
 from textjury.plugins.scorers.perturbation import DetectGPT, PerturbedLogRank
+from textjury.plugins.scorers.probe import Probe
 from textjury.plugins.scorers.similarity import BartScore
 from textjury.plugins.scorers.statistics import STATISTICS
 
 
 @hookimpl
 def textjury_scorers() -> Iterable[type[Scorer]]:
-    return [*STATISTICS, DetectGPT, PerturbedLogRank, DnaGPT, Classifier, BartScore, Column]
+    return [*STATISTICS, Probe, DetectGPT, PerturbedLogRank, DnaGPT, Classifier, BartScore, Column]

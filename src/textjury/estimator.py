@@ -24,6 +24,7 @@ from textjury.ensembles.cutoffs import Rule
 from textjury.ensembles.detector import Detector
 from textjury.ensembles.ensemble import Ensemble
 from textjury.ensembles.labels import meaning
+from textjury.ensembles.sampling import band_of
 
 Texts = Iterable[str | Document]
 Undecided = Literal["raise", "ai", "human"]
@@ -82,7 +83,7 @@ class EnsembleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         human, ai = calibrating.Scores(), calibrating.Scores()
         for result, label in zip(self._memory.results(detector, documents), labels, strict=True):
             score = _score(result)
-            by_band = {} if score is None else {calibrating.band_of(result.words): score}
+            by_band = {} if score is None else {band_of(result.words): score}
             (ai if label == classes[ai_index] else human).add(by_band, result.reason)
         fit = calibrating.fit_scores(detector, human, ai, self.rule, self.fpr)
         self.classes_, self.ai_index_ = classes, ai_index

@@ -11,6 +11,7 @@ from textjury.core.errors import SetupError
 from textjury.documents.selection import first_of_each
 from textjury.ensembles import calibrating
 from textjury.ensembles.cutoffs import Rule
+from textjury.ensembles.sampling import lot
 
 
 def calibrate(
@@ -29,6 +30,10 @@ def calibrate(
         ),
     ] = "fpr",
     fpr: options.Fpr = None,
+    learn: Annotated[
+        bool,
+        typer.Option("--learn", help="Refit the ensemble's weights too, on half of the texts."),
+    ] = False,
     no_openings: Annotated[
         bool, typer.Option("--no-openings", help="Do not score openings for the shorter bands.")
     ] = False,
@@ -53,14 +58,15 @@ def calibrate(
     """Fit an ensemble's thresholds to human texts, or to labelled ones."""
     _check_output(output)
     examples, notes = labelled.read_examples(data, where, "human" if rule == "fpr" else None)
-    examples = first_of_each((e for e in examples if calibrating.lot(e.document) < share), sample)
+    examples = first_of_each((e for e in examples if lot(e.document) < share), sample)
     human = [example.document for example in examples if not example.ai]
-    ai = [example.document for example in examples if example.ai and rule != "fpr"]
+    ai = [example.document for example in examples if example.ai]
     session = options.open_session(
         fpr=fpr, llm=llm, base_url=base_url, device=device, dtype=dtype, no_cache=no_cache, raw=raw
     )
     detector = labelled.load_named(ensemble, registry, assignments, session)
-    with terminal.progress("Scoring", len(human) + len(ai)) as advance:
+    total = None if learn else len(human) + (0 if rule == "fpr" else len(ai))
+    with terminal.progress("Scoring", total) as advance:
         fit = calibrating.calibrate(
             detector,
             human,
@@ -68,6 +74,7 @@ def calibrate(
             rule=rule,
             openings=not no_openings,
             max_words=max_words,
+            learn=learn,
             progress=advance,
         )
     fit.calibration.save(output)

@@ -11,6 +11,7 @@ import typer
 
 from textjury.api import load
 from textjury.cli import options, terminal
+from textjury.cli.tally import Tally
 from textjury.cli.verdicts import render
 from textjury.core.errors import SetupError
 from textjury.documents.reading import STDIN, read_documents
@@ -21,7 +22,7 @@ def detect(
         list[str] | None,
         typer.Argument(
             metavar="[INPUT]...",
-            help='Text files, or JSON Lines with a "text" key. None, or -, is standard input.',
+            help='Text files, or JSON Lines or CSV rows with a "text". - is standard input.',
         ),
     ] = None,
     ensemble: options.EnsembleName = None,
@@ -61,11 +62,11 @@ def detect(
         ),
     )
     results = detector.stream(documents)
-    failed = False
+    tally = Tally()
     warned: set[str] = set()
     with _created(output) as file, terminal.progress("Judging") as advance:
         for result in results:
-            failed |= result.status == "failed"
+            tally.add(result)
             line = json.dumps(result.model_dump(mode="json"))
             if file:
                 print(line, file=file, flush=True)
@@ -77,7 +78,9 @@ def detect(
                 terminal.say("warning", f"{result.id}: {warning}")
             warned = set(result.warnings) or warned
             advance()
-    raise typer.Exit(1 if failed else 0)
+    for line in tally.lines():
+        terminal.err.print(line, soft_wrap=True)
+    raise typer.Exit(1 if tally.statuses["failed"] else 0)
 
 
 @contextmanager
