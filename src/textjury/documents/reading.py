@@ -24,7 +24,9 @@ _READERS = {
 _MAX_BYTES = 4 * MAX_CHARACTERS
 
 
-def read_documents(inputs: Sequence[str]) -> Iterator[Document]:
+def read_documents(
+    inputs: Sequence[str], text_column: str | None = None, id_column: str | None = None
+) -> Iterator[Document]:
     """Every text in `inputs`, lazily. A missing file is refused before any text is read."""
     for name in inputs:
         if name != STDIN and Path(name).is_dir():
