@@ -13,16 +13,20 @@ NINE = textjury.Ensemble(
 
 
 def paper_texts(folder: Path, pairs: int) -> list[tuple[str, bool]]:
-    """The first pairs of each of AGENT-X's 12 test sets, with whether each text is AI."""
-    texts = []
+    """Pairs from each of AGENT-X's 12 test sets, with whether each text is AI.
+
+    Human texts recur from set to set. None is taken twice, since a repeat would cost nothing.
+    """
+    texts: dict[str, bool] = {}
     for path in sorted(folder.glob("*.raw_data.json")):
         if not path.name.startswith("squad"):
             data = json.loads(path.read_text(encoding="utf-8"))
-            texts += [(text, False) for text in data["original"][:pairs]]
-            texts += [(text, True) for text in data["sampled"][:pairs]]
+            every = zip(data["original"], data["sampled"], strict=True)
+            for human, ai in [pair for pair in every if pair[0] not in texts][:pairs]:
+                texts |= {human: False, ai: True}
     if not texts:
         raise SystemExit(f"no *.raw_data.json files in {folder}")
-    return texts
+    return list(texts.items())
 
 
 def one_long_text(folder: Path, words: int) -> str:

@@ -7,6 +7,7 @@ from torch import Tensor
 
 Linear = Callable[[Tensor], Tensor]
 
+_TYPICAL_ROWS = 512
 _LEVELS = 127
 _ZERO_POINT = 128
 _TINY = 1e-8
@@ -15,13 +16,27 @@ _MASSIVE = 30
 
 
 class FloatLinear:
-    """`x @ weight.T` in the weight's own precision."""
+    """`x @ weight.T`, computed and returned in the weight's own precision."""
 
     def __init__(self, weight: Tensor) -> None:
         self.weight = weight
 
     def __call__(self, x: Tensor) -> Tensor:
-        return torch.mm(x.to(self.weight.dtype), self.weight.T).float()
+        return torch.mm(x.to(self.weight.dtype), self.weight.T)
+
+
+class PackedLinear:
+    """The same on oneDNN's kernel, which otherwise rearranges the weight for every product."""
+
+    def __init__(self, weight: Tensor) -> None:
+        self._dtype = weight.dtype
+        self._packed = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        product: Tensor = torch.ops.mkldnn._linear_pointwise(
+            x.to(self._dtype), self._packed, None, "none", [], ""
+        )
+        return product
 
 
 class Int8Linear:

@@ -108,7 +108,7 @@ class _Layer:
         states += self._down(silu(gate, inplace=True).mul_(up))
 
     def _attend(self, x: Tensor, positions: _Positions) -> Tensor:
-        heads = self._qkv(x).unflatten(1, (sum(self._heads), -1))
+        heads = self._qkv(x).float().unflatten(1, (sum(self._heads), -1))
         rotated = heads[:, : sum(self._heads[:2])].unflatten(2, (-1, 2))
         torch.view_as_complex(rotated).mul_(positions.rotation)
         blocks = []

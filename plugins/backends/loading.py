@@ -32,8 +32,14 @@ def choose_float(name: str, device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = device.type == "cpu" and _cpu_has("avx512_bf16", "amx_bf16")
+        native = device.type == "cpu" and has_native_float(torch.bfloat16)
     return torch.bfloat16 if native else torch.float32
+
+
+def has_native_float(dtype: torch.dtype) -> bool:
+    """Whether this CPU has oneDNN's kernels for the dtype."""
+    features = {torch.float32: ["avx2"], torch.bfloat16: ["avx512_bf16", "amx_bf16"]}
+    return torch.backends.mkldnn.is_available() and _cpu_has(*features.get(dtype, []))
 
 
 def has_native_int8(device: torch.device) -> bool:

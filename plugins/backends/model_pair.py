@@ -16,7 +16,7 @@ from textjury.core.reading import Needs, Reading
 from textjury.core.store import Store, digest
 from textjury.plugins.backends import loading
 from textjury.plugins.backends.hub import Checkpoint, locate
-from textjury.plugins.backends.linear import FloatLinear, SelfTuningLinear
+from textjury.plugins.backends.linear import FloatLinear, PackedLinear, SelfTuningLinear
 from textjury.plugins.backends.llama import PackedLlama, is_plain_llama
 from textjury.plugins.backends.network import Network, TransformersNetwork
 from textjury.plugins.backends.reduction import PREDICTIONS, REFERENCE
@@ -146,7 +146,8 @@ class ModelPair:
             sample = (files(__package__) / "tuning.txt").read_text(encoding="utf-8")
             network = PackedLlama(model, SelfTuningLinear, self._encode(sample)[0])
         else:
-            network = PackedLlama(model, lambda weight: FloatLinear(weight.to(dtype)), None)
+            linear = PackedLinear if loading.has_native_float(dtype) else FloatLinear
+            network = PackedLlama(model, lambda weight: linear(weight.to(dtype)), None)
         del model
         gc.collect()  # A model holds reference cycles, and the next one needs the room.
         return network

@@ -15,7 +15,7 @@ def reduce_tile(logits: Tensor, reference: Tensor | None, tokens: Tensor) -> Ten
 
     `tokens` has two columns: the token that follows the row, and the one just read.
     """
-    logp = logits.log_softmax(1)
+    logp = logits.float().log_softmax(1)
     following, echo = logp.gather(1, tokens).unbind(1)
     work = torch.gt(logp, following[:, None], out=torch.empty_like(logp))
     rank = work.sum(1).add_(1)
@@ -23,7 +23,7 @@ def reduce_tile(logits: Tensor, reference: Tensor | None, tokens: Tensor) -> Ten
     entropy = -torch.exp(logp.clamp_min_(_FLOOR), out=work).mul_(logp).sum(1)
     columns = [following, rank, entropy, best, echo]
     if reference is not None:
-        reference_logp = reference.log_softmax(1)
+        reference_logp = reference.float().log_softmax(1)
         reference_following = reference_logp.gather(1, tokens)[:, 0]
         weights = torch.exp(reference_logp.clamp_min_(_FLOOR), out=work)
         reference_entropy = -reference_logp.mul_(weights).sum(1)

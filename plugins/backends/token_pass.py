@@ -30,7 +30,7 @@ class Sizes:
         if device.type != "cpu":
             return cls(batch=16384, head=1024, tile=1024)
         threads = torch.get_num_threads()
-        return cls(batch=256 * threads, head=128, tile=2 * threads)
+        return cls(batch=512 * threads, head=128, tile=4 * threads)
 
 
 @dataclass(frozen=True)
