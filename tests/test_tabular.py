@@ -48,11 +48,14 @@ def test_a_cell_may_be_very_long_and_a_lone_column_may_hold_commas():
         ("text,label\nfine,ai\nnot, quoted,ai\n", "line 3 has more cells"),
         ('text,label\nfine,ai\n"never closed,ai\nnext,ai\n', "line 3 has a stray or unclosed"),
         ("text,Text\na,b\n", "'text' more than once"),
-        ("essay,class\na,b\n", "no header"),
+        ("essay,class\na,b\n", "--text-column; the columns are 'essay', 'class'"),
+        ("1,first\n2,second\n", "no header"),
+        ("text,label\n", "no rows"),
     ],
 )
 def test_a_damaged_table_says_where(content, message):
-    assert message in read(content)[-1].error
+    [error] = [row.error for row in read(content) if row.error]
+    assert message in error
 
 
 def test_paired_data_gets_columns_from_its_name():
