@@ -34,12 +34,17 @@ REWRITERS := cma-zsd $(addprefix cma-zsd-,one-of-three unanimous revise-correct 
 
 .PHONY: calibrations
 calibrations: $(addprefix calibration/,$(LEARNERS) $(STATISTICS) $(REWRITERS))
+calibrations: passages/jury passages/zero-shot
 
 $(LEARNERS:%=calibration/%): $(READY)
 	$(CALIBRATE) --dtype $(DTYPE) --learn
+
+# The half of the texts that gave no weights.
+passages/jury passages/zero-shot: passages/%: calibration/%
+	$(CALIBRATE) --dtype $(DTYPE) --share 0.5 --passages
 
 $(STATISTICS:%=calibration/%): $(READY)
 	$(CALIBRATE) --dtype $(DTYPE) --share 0.5
 
 $(REWRITERS:%=calibration/%): $(READY)
-	$(CALIBRATE) --dtype float32 --fpr 0.05 --sample 6 --max-words 50 --no-openings
+	$(CALIBRATE) --dtype bfloat16 --fpr 0.05 --sample 6 --max-words 50 --no-openings

@@ -16,6 +16,7 @@ from textjury.core.errors import SetupError, first_line
 from textjury.core.findings import Frozen
 
 DEFAULT_FPR = 0.01
+_TAIL = 0.05
 
 
 class Band(Frozen):
@@ -34,12 +35,30 @@ class Band(Frozen):
         as_high = len(self.scores) - bisect_left(self.scores, score)
         return (as_high + 1) / (len(self.scores) + 1)
 
+    def tail(self, score: float) -> float:
+        """The p-value, carried on past the sample by an exponential fit to its highest scores."""
+        count = int(_TAIL * len(self.scores))
+        base = self.scores[-count - 1]
+        excess = sum(self.scores[len(self.scores) - count :]) / max(1, count) - base
+        if not count or score <= base or excess <= 0:
+            return self.p_value(score)
+        return self.p_value(base) * math.exp((base - score) / excess)
+
     def threshold(self, fpr: float) -> float | None:
         """The lowest score whose p-value is at most `fpr`, if the sample is large enough."""
         total = len(self.scores) + 1
         nearest = round(fpr * total)
         allowed = nearest if nearest / total <= fpr else nearest - 1
         return math.nextafter(self.scores[-allowed], math.inf) if allowed > 0 else None
+
+
+class PassageRule(Frozen):
+    """How sentences' scores are joined into passages. Both are in normal deviates."""
+
+    level: float
+    """Above this, a sentence counts towards AI."""
+    penalty: float = Field(ge=0)
+    """The evidence that a change of author takes."""
 
 
 def texts_needed(fpr: float) -> int:
@@ -61,6 +80,8 @@ class Calibration(Frozen):
     """A threshold fitted on labelled data, used instead when the user asks for no rate."""
     languages: tuple[str, ...] = ()
     """ISO 639 codes. Text in another language gets no verdict. With none, all text does."""
+    passages: PassageRule | None = None
+    """With none, results have no spans."""
     has_weights: bool = False
     provenance: dict[str, JsonValue] = {}
     _weights: dict[str, NDArray[Any]] = PrivateAttr(default_factory=dict)

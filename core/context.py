@@ -59,6 +59,7 @@ class Context:
     """For an aggregator: the lowest score that its ensemble calls AI, if it is calibrated."""
     weights: Weights = field(default_factory=dict)
     """What this plugin's `fit` returned, if its ensemble is calibrated."""
+    _readings: dict[tuple[str, str, Needs], Reading] = field(default_factory=dict, repr=False)
 
     def backend(self, alias: str, kind: Callable[..., _Kind]) -> _Kind:
         """The open back end behind `alias`, which must follow the protocol `kind`."""
@@ -77,8 +78,11 @@ class Context:
 
     async def read(self, alias: str, text: Text, needs: Needs) -> Reading:
         """Statistics of the tokens of `text`, from the pass that all scorers share."""
-        reading = await self.backend(alias, CausalModel).read(text.whole, needs, self.ledger)
-        return reading.between(text.start, text.end)
+        # Parts of a text would otherwise queue behind other texts' batches.
+        if (key := (alias, text.whole, needs)) not in self._readings:
+            model = self.backend(alias, CausalModel)
+            self._readings[key] = await model.read(text.whole, needs, self.ledger)
+        return self._readings[key].between(text.start, text.end)
 
     def warn(self, message: str) -> None:
         """Add a warning to this text's result, once."""

@@ -30,6 +30,8 @@ class Result(Frozen):
     rationale: str | None = None
     words: int = 0
     spans: tuple[Span, ...] = ()
+    ai_share: float | None = None
+    """The share of the characters in `spans` that are in AI spans. None without spans."""
     findings: tuple[Finding, ...] = ()
     details: dict[str, JsonValue] = {}
     warnings: tuple[str, ...] = ()

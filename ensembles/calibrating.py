@@ -179,6 +179,8 @@ def fit_scores(
             for code, count in human.languages.most_common()
             if count >= _LANGUAGE_SHARE * human.languages.total()
         ),
+        # The rule is in deviates from the human scores, so it holds for new bands too.
+        passages=detector.calibration.passages if detector.calibration else None,
         provenance=provenance,
     )
     if detector.calibration:

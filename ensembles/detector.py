@@ -14,7 +14,7 @@ from textjury.core.calibration import Calibration, texts_needed
 from textjury.core.context import Context, Ledger
 from textjury.core.document import Document
 from textjury.core.errors import SetupError
-from textjury.core.findings import Finding
+from textjury.core.findings import Finding, Span
 from textjury.core.plugin import Backend, Plugin
 from textjury.core.result import Result
 from textjury.core.session import Session
@@ -22,6 +22,7 @@ from textjury.core.store import digest
 from textjury.core.text import Text
 from textjury.ensembles.admission import admit, needs_text, screen
 from textjury.ensembles.ensemble import Ensemble
+from textjury.ensembles.passages import ai_share, find_spans
 from textjury.ensembles.wording import rarity
 
 
@@ -114,7 +115,12 @@ class Detector:
         if not refusal and self.needs_text and not self.session.settings.raw:
             refusal = screen(text, self._covered, context)
         finding = refusal or await self.ensemble.examine(text, context)
-        return self._result(document, text, self._conclude(finding), context.ledger)
+        finding = self._conclude(finding)
+        spans: tuple[Span, ...] = ()
+        if self.calibration and finding.ok:
+            flagged = finding.label == "ai"
+            spans = await find_spans(self.ensemble, text, context, self.calibration, flagged)
+        return self._result(document, text, finding, spans, context.ledger)
 
     def _conclude(self, finding: Finding) -> Finding:
         """A score with no threshold is no verdict."""
@@ -131,7 +137,14 @@ class Detector:
             return finding.with_(rationale=rarity(finding.p_value))
         return finding
 
-    def _result(self, document: Document, text: Text, finding: Finding, ledger: Ledger) -> Result:
+    def _result(
+        self,
+        document: Document,
+        text: Text,
+        finding: Finding,
+        spans: tuple[Span, ...],
+        ledger: Ledger,
+    ) -> Result:
         fpr = self.session.settings.fpr
         calibration: JsonValue = None
         if self.calibration:
@@ -153,6 +166,8 @@ class Detector:
             id=document.id,
             ensemble=self.name,
             words=text.words,
+            spans=spans,
+            ai_share=ai_share(spans),
             findings=finding.children,
             warnings=tuple(ledger.warnings),
             usage=ledger.usage,

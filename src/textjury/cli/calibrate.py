@@ -9,7 +9,7 @@ from textjury.cli import labelled, options, terminal
 from textjury.core.calibration import Calibration
 from textjury.core.errors import SetupError
 from textjury.documents.selection import first_of_each
-from textjury.ensembles import calibrating
+from textjury.ensembles import calibrating, splicing
 from textjury.ensembles.cutoffs import Rule
 from textjury.ensembles.sampling import lot
 
@@ -34,6 +34,10 @@ def calibrate(
         bool,
         typer.Option("--learn", help="Refit the ensemble's weights too, on half of the texts."),
     ] = False,
+    passages: Annotated[
+        bool,
+        typer.Option("--passages", help="Keep the thresholds; fit the rule that marks passages."),
+    ] = False,
     no_openings: Annotated[
         bool, typer.Option("--no-openings", help="Do not score openings for the shorter bands.")
     ] = False,
@@ -53,9 +57,12 @@ def calibrate(
     registry: options.RegistryFiles = None,
     assignments: options.Assignments = None,
     no_cache: options.NoCache = False,
+    calibration: options.CalibrationFile = None,
     raw: options.Raw = False,
 ) -> None:
     """Fit an ensemble's thresholds to human texts, or to labelled ones."""
+    if passages and learn:
+        raise SetupError("fit with --learn first, then pass that --calibration with --passages")
     _check_output(output)
     examples, notes = labelled.read_examples(data, where, "human" if rule == "fpr" else None)
     examples = first_of_each((e for e in examples if lot(e.document) < share), sample)
@@ -65,18 +72,23 @@ def calibrate(
         fpr=fpr, llm=llm, base_url=base_url, device=device, dtype=dtype, no_cache=no_cache, raw=raw
     )
     detector = labelled.load_named(ensemble, registry, assignments, session)
-    total = None if learn else len(human) + (0 if rule == "fpr" else len(ai))
+    if calibration:
+        detector = detector.calibrated(Calibration.load(calibration))
+    total = None if learn or passages else len(human) + (0 if rule == "fpr" else len(ai))
     with terminal.progress("Scoring", total) as advance:
-        fit = calibrating.calibrate(
-            detector,
-            human,
-            ai,
-            rule=rule,
-            openings=not no_openings,
-            max_words=max_words,
-            learn=learn,
-            progress=advance,
-        )
+        if passages:
+            fit = calibrating.Fit(splicing.fit_passages(detector, human, ai, advance))
+        else:
+            fit = calibrating.calibrate(
+                detector,
+                human,
+                ai,
+                rule=rule,
+                openings=not no_openings,
+                max_words=max_words,
+                learn=learn,
+                progress=advance,
+            )
     fit.calibration.save(output)
     for note in [*notes, *fit.notes]:
         terminal.say("warning", note)
@@ -98,6 +110,11 @@ def _check_output(path: Path) -> None:
 
 def _summary(calibration: Calibration) -> str:
     facts = calibration.provenance
+    if isinstance(spliced := facts.get("passages"), dict):
+        return (
+            f"Passages fitted to {spliced['splices']} spliced texts. On those same texts, the "
+            f"share of characters labelled rightly is {spliced['in_sample_accuracy']}."
+        )
     if not isinstance(measured := facts.get("in_sample"), dict):
         return f"Fitted to {facts['human_texts']:,} texts, taken as human."
     return (

@@ -7,6 +7,7 @@ from textjury.cli.terminal import inert
 from textjury.core.findings import Finding
 from textjury.core.result import Result, verdict_words
 
+_PASSAGES = 8
 _STYLES = {"likely AI": "bold red", "no sign of AI": "bold green", "failed": "bold magenta"}
 
 
@@ -14,7 +15,12 @@ def render(result: Result, reasons: bool = True) -> Tree:
     """With `reasons`, the members' findings follow the verdict."""
     lines = [_headline(result.id, result)]
     lines += [inert(sentence) for sentence in [result.reason or result.rationale] if sentence]
-    if reasons and result.label == "ai":
+    passages = [f"{span.start}-{span.end}" for span in result.spans if span.label == "ai"]
+    if passages and (result.label != "ai" or len(result.spans) > 1):
+        opening = "About" if result.label == "ai" else "But about"
+        where = ", ".join(passages[:_PASSAGES]) + ", ..." * (len(passages) > _PASSAGES)
+        lines.append(Text(f"{opening} {result.ai_share:.0%} reads like AI: characters {where}."))
+    if reasons and (result.label == "ai" or passages):
         lines.append(Text("A flag is evidence, not proof: human writing is flagged too.", "dim"))
     tree = Tree(Text("\n").join(lines), guide_style="dim")
     if reasons and (len(result.findings) > 1 or any(map(_has_more, result.findings))):
