@@ -94,7 +94,8 @@ def _hidden_by_sheets(page: Any) -> set[int]:
 
     selectors = [
         tinycss2.serialize(rule.prelude)
-        for sheet in page.find_all("style", media=[None, "all", "screen"])
+        for sheet in page.find_all("style")
+        if sheet.get("media", "all") in ("all", "screen")
         for rule in tinycss2.parse_stylesheet(sheet.string or "", True, True)
         if rule.type == "qualified-rule" and _hides(rule.content)
     ]
