@@ -93,6 +93,13 @@ def odds(rate: float) -> str:
     return f"{rate * among:.3g} in {among:,}"
 
 
+def frequency(p_value: float) -> str:
+    """A count of texts. As a percentage, it would be read as the chance that a text is human."""
+    if 0 < p_value <= 0.05:
+        return f"1 in {math.floor(round(1 / p_value, 6)):,}"
+    return f"{round(100 * p_value)} in 100"
+
+
 def percent(share: float) -> str:
     """Never rounded to none or to all."""
     if 0 < share < 0.095:

@@ -53,6 +53,7 @@ def _environment() -> "Environment":
     environment.filters.update(
         count="{:,}".format,
         figure="{:.3g}".format,
+        frequency=explaining.frequency,
         odds=explaining.odds,
         percent=explaining.percent,
         rarity=rarity,
