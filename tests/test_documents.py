@@ -119,6 +119,16 @@ def test_pdf_words_are_made_whole():
     )
 
 
+def test_a_header_that_the_pdf_marks_need_not_repeat():
+    canvas = Canvas("a.pdf")
+    canvas.addLiteral("/Artifact BMC")
+    canvas.drawString(72, 800, "Draft")
+    canvas.addLiteral("EMC")
+    canvas.drawString(72, 700, "The body of the page.")
+    canvas.save()
+    assert text_of("a.pdf") == "The body of the page."
+
+
 def test_a_manuscript_loses_its_line_numbers():
     lines = [f"{number}   and so it goes on" for number in range(8, 16)]
     assert text_of(write_lines("a.pdf", lines)) == " ".join(["and so it goes on"] * 8)

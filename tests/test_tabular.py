@@ -24,6 +24,7 @@ def read(content, name="rows.csv", encoding="utf-8"):
     [
         TABLE,
         TABLE.replace("id,text,label", "ID, Text ,LABEL"),
+        f"```csv\n{TABLE}```\n",
         "Results, 2025\n\n" + TABLE + ",,,\n\n",
         f'sep=;\r\nid;text;label;score\r\na;"{TEXT}";ai;0,25\r\n;;;\r\nb;Plain words;human\r\n',
         f'id\ttext\tlabel\tscore\ra\t"{TEXT}"\tai\t0.25\rb\tPlain words\thuman\t',

@@ -68,7 +68,7 @@ def _parted(last: PrintedLine, margin: float, line: PrintedLine, pitch: float, t
     if ended and not turn and step > 0 and line.left - last.left > line.height:
         return True
     # The line was ended on purpose if the next word would have fitted on it with room to spare.
-    word = (len(line.text.split()[0]) + 3) * (line.right - line.left) / len(line.text)
+    word = (len(line.text.partition(" ")[0]) + 3) * (line.right - line.left) / len(line.text)
     return margin - last.right > word and (ended or not line.text[0].islower())
 
 

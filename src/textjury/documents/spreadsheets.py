@@ -57,7 +57,8 @@ def _rows(lines: Iterator[Line], named: Columns) -> Iterator[Row]:
                 yield Row(line.number, fault)
                 continue
         number = feed.row[0].number
-        if not any(map(str.strip, cells)) or _is_header(cells, folded):
+        # A table copied from a chat ends in a code fence.
+        if not any(map(str.strip, cells)) or cells == ["```"] or _is_header(cells, folded):
             continue
         if any(map(str.strip, cells[len(header) :])):
             yield Row(
