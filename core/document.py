@@ -13,3 +13,5 @@ class Document:
     id: str | int | None = None
     fields: Mapping[str, Any] = field(default_factory=dict)
     error: str | None = None
+    warnings: tuple[str, ...] = ()
+    """What its reader could not read. They are repeated in the result."""

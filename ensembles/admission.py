@@ -28,6 +28,8 @@ def admit(document: Document, context: Context, needs_text: bool) -> tuple[Text,
         document = replace(document, error=None)
     if fault := _unreadable(document):
         return Text.raw(""), Finding.failed(fault)
+    for warning in document.warnings:
+        context.warn(warning)
     # Half of a surrogate pair cannot be encoded for a tokenizer, a provider or a terminal.
     source = document.text.encode(errors="replace").decode()
     text = Text.raw(source) if context.session.settings.raw else _prepare(source, context)

@@ -25,8 +25,10 @@ from support.files import (
     write_pdf,
     write_xlsx,
 )
+from support.toys import Fixed
 
 import textjury
+from textjury import Ensemble
 from textjury.core.errors import SetupError
 from textjury.core.preparation import prepare
 from textjury.documents import limits
@@ -144,6 +146,17 @@ def test_a_scan_is_named_as_one():
     document.add_picture("page.png")
     document.save("scan.docx")
     assert all("OCR" in error_of(name) for name in ("scan.pdf", "scan.docx", "page.png"))
+
+
+def test_a_scanned_page_among_others_is_a_warning():
+    Image.new("L", (40, 40)).save("page.png")
+    canvas = Canvas("a.pdf")
+    canvas.drawString(20, 700, "and so it goes on " * 5)
+    canvas.showPage()
+    canvas.drawImage("page.png", 0, 0, 595, 842)
+    canvas.save()
+    [result] = textjury.load(Ensemble(members={"a": Fixed()})).stream(read_documents(["a.pdf"]))
+    assert "1 of the PDF's 2 pages are pictures, and were not read" in result.warnings
 
 
 def test_an_encrypted_file_is_named_as_one():

@@ -26,13 +26,14 @@ def _plain_text(stream: Stream) -> str:
     return text_of(stream.whole(limits.PLAIN_BYTES))
 
 
-TEXTS: dict[str, Callable[[Stream], str]] = {
+TEXTS: dict[str, Callable[[Stream], str | tuple[str, tuple[str, ...]]]] = {
     **dict.fromkeys([".txt", ".text"], _plain_text),
     **dict.fromkeys([".md", ".markdown"], markdown_text),
     **dict.fromkeys([".html", ".htm", ".xhtml"], html_text),
     ".docx": word_text,
     ".pdf": pdf_text,
 }
+"""Each gives a text, alone or with warnings."""
 ROWS: dict[str, Callable[[Stream, str, Columns], Iterator[Document]]] = {
     **dict.fromkeys([".csv", ".tsv"], read_spreadsheet),
     **dict.fromkeys([".jsonl", ".ndjson"], read_json_lines),
@@ -75,7 +76,9 @@ def read_stream(stream: Stream, name: str, named: Columns) -> Iterator[Document]
     if kind in ROWS:
         yield from ROWS[kind](stream, name, named)
     else:
-        yield Document(TEXTS[kind](stream), name, {"file": name})
+        read = TEXTS[kind](stream)
+        text, warnings = (read, ()) if isinstance(read, str) else read
+        yield Document(text, name, {"file": name}, warnings=warnings)
 
 
 def _recognised(stream: Stream) -> tuple[Stream, str]:
@@ -85,9 +88,8 @@ def _recognised(stream: Stream) -> tuple[Stream, str]:
         with damage_reported("docx or xlsx"), zipfile.ZipFile(file) as package:
             folders = {part.partition("/")[0] for part in package.namelist()}
         file.seek(0)
-        return Stream(
-            file
-        ), ".docx" if "word" in folders else ".xlsx" if "xl" in folders else ".zip"
+        kind = ".docx" if "word" in folders else ".xlsx" if "xl" in folders else ".zip"
+        return Stream(file), kind
     if stream.head.startswith(OLE):
         raise UnreadableError("this Office file is old or encrypted; save it as plain docx or xlsx")
     if _JSON.match(stream.opening):

@@ -21,7 +21,8 @@ _LINE = regex.compile(rf"[^\s{_WRAPPED}](?:[^\r\n{_WRAPPED}]*[^\s{_WRAPPED}])?{_
 _UNMAPPED = regex.compile(r"(?V1)[[\p{Cc}\p{Co}\ufffd]--\s]")
 
 
-def pdf_text(stream: Stream) -> str:
+def pdf_text(stream: Stream) -> tuple[str, tuple[str, ...]]:
+    """The running text, and a warning if some pages are pictures."""
     import pypdfium2 as pdfium
 
     file = stream.rewound()
@@ -29,7 +30,7 @@ def pdf_text(stream: Stream) -> str:
     file.seek(0)
     try:
         with closing(pdfium.PdfDocument(file)) as pdf:
-            pages = _pages(pdf)
+            pages, scanned = _pages(pdf)
     except pdfium.PdfiumError as error:
         if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
             fault = "the PDF is encrypted; save a copy without the password"
@@ -41,10 +42,11 @@ def pdf_text(stream: Stream) -> str:
         raise UnreadableError("the PDF has no text; if it is a scan, run OCR on it")
     if len(_UNMAPPED.findall(text)) > len(text) / 10:
         raise UnreadableError("the PDF's fonts do not say which letters they draw; run OCR on it")
-    return text
+    unread = f"{scanned} of the PDF's {len(pages)} pages are pictures, and were not read"
+    return text, (unread,) if scanned else ()
 
 
-def _pages(pdf: Any) -> list[list[PrintedLine]]:
+def _pages(pdf: Any) -> tuple[list[list[PrintedLine]], int]:
     from pypdfium2 import raw
 
     limits.check(len(pdf), limits.PDF_PAGES, "the PDF", "pages")
@@ -61,7 +63,7 @@ def _pages(pdf: Any) -> list[list[PrintedLine]]:
         raise UnreadableError(
             f"the PDF looks scanned: {scanned} of {len(pages)} pages are pictures; run OCR on it"
         )
-    return pages
+    return pages, scanned
 
 
 def _lines(layer: Any) -> Iterator[PrintedLine]:
