@@ -66,8 +66,8 @@ def test_a_text_file_reads_the_same_in_any_usual_encoding(encoding):
 
 
 def test_a_binary_file_is_not_scored():
-    Path("essay.docx").write_bytes(b"PK\x03\x04\0\0" + bytes(range(256)))
-    assert "not plain text" in next(read_documents(["essay.docx"])).error
+    Path("essay.txt").write_bytes(bytes(range(256)))
+    assert "not plain text" in next(read_documents(["essay.txt"])).error
 
 
 @pytest.mark.parametrize(
@@ -83,6 +83,11 @@ def test_a_binary_file_is_not_scored():
         (["essay.txt", "--llm", "gpt"], "PROVIDER:MODEL"),
         (["essay.txt", "--calibration", "none.json"], "cannot read none.json"),
         (["essay.txt", "-o", "no/out.jsonl"], "cannot create"),
+        (["essay.txt", "-o", "out.txt"], ".jsonl, .csv or .parquet"),
+        (["essay.txt", "--html", "essay.txt", "--overwrite"], "essay.txt is an input"),
+        (["essay.txt", "--shard", "4/4"], "counts from 0"),
+        (["essay.txt", "--retry-failed"], "needs -o"),
+        (["essay.txt", "--ray=nowhere"], "HOST:PORT"),
     ],
 )
 def test_a_mistake_is_one_line_and_exit_2(capsys, arguments, message):
@@ -126,3 +131,4 @@ def test_browsing_loads_no_heavy_library(arguments):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pydantic" in imported
     assert not imported & {"torch", "transformers", "openai", "anthropic", "sklearn"}
+    assert not imported & {"ray", "pyarrow", "joblib"}

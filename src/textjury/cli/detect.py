@@ -1,20 +1,18 @@
 """`detect`: judge texts."""
 
-import json
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated
 
 import typer
 
 from textjury.api import load
-from textjury.cli import options, terminal
-from textjury.cli.tally import Tally
-from textjury.cli.verdicts import render
+from textjury.cli import options, spreading
+from textjury.cli.delivery import Delivery
+from textjury.cli.sources import Source
 from textjury.core.errors import SetupError
-from textjury.documents.reading import STDIN, read_documents
+from textjury.ensembles.corpus.identity import configuration
+from textjury.ensembles.corpus.output import Output
 
 
 def detect(
@@ -22,7 +20,7 @@ def detect(
         list[str] | None,
         typer.Argument(
             metavar="[INPUT]...",
-            help='Text files, or JSON Lines or CSV rows with a "text". - is standard input.',
+            help="Documents, folders, or files of rows. - is standard input.",
         ),
     ] = None,
     ensemble: options.EnsembleName = None,
@@ -30,8 +28,36 @@ def detect(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write JSON Lines to a new file."),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write .jsonl, .csv or .parquet. The same command resumes a run that stopped.",
+        ),
     ] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a report to read and print.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the output and the report; do not resume.")
+    ] = False,
+    text_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column that holds a row's text.")
+    ] = None,
+    id_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column that names a row.")
+    ] = None,
+    retry_failed: Annotated[
+        bool,
+        typer.Option(
+            "--retry-failed",
+            help="Judge the output's failed rows again.",
+            rich_help_panel=spreading.PANEL,
+        ),
+    ] = False,
+    jobs: spreading.Jobs = None,
+    shard: spreading.Shard = None,
+    ray: spreading.RayAddress = None,
     llm: options.Llm = None,
     base_url: options.BaseUrl = None,
     device: options.Device = None,
@@ -43,9 +69,9 @@ def detect(
     raw: options.Raw = False,
 ) -> None:
     """Tell whether texts were written by a language model, and why."""
-    if not inputs and sys.stdin.isatty():
-        raise SetupError("name a file or pipe text in, as in `detect essay.txt`; see --help")
-    documents = read_documents(inputs or [STDIN])
+    source = Source(inputs, text_column, id_column, spreading.parse_shard(shard), output, html)
+    if retry_failed and not (output and source.rereadable):
+        raise SetupError("--retry-failed needs -o FILE, and input from files, not from a pipe")
     detector = load(
         ensemble,
         registry=registry or (),
@@ -61,43 +87,15 @@ def detect(
             raw=raw,
         ),
     )
-    results = detector.stream(documents)
-    tally = Tally()
-    warned: set[str] = set()
-    with _created(output) as file, terminal.progress("Judging") as advance:
-        for result in results:
-            tally.add(result)
-            line = json.dumps(result.model_dump(mode="json"))
-            if file:
-                print(line, file=file, flush=True)
-            if as_json:
-                print(line, flush=True)
-            elif not file:
-                terminal.out.print(render(result))
-            for warning in (w for w in result.warnings if w not in warned):
-                terminal.say("warning", f"{result.id}: {warning}")
-            warned = set(result.warnings) or warned
-            advance()
-    for line in tally.lines():
-        terminal.err.print(line, soft_wrap=True)
-    raise typer.Exit(1 if tally.statuses["failed"] else 0)
+    judge = spreading.Spread(detector, jobs, ray)
+    page = file = None
+    if html:
+        from textjury.report.page import Page
 
-
-@contextmanager
-def _created(path: Path | None) -> Iterator[TextIO | None]:
-    """A file that did not exist. It is removed again if nothing is written to it."""
-    if path is None:
-        yield None
-        return
-    if path.suffix.lower() not in (".jsonl", ".ndjson"):
-        raise SetupError(f"-o writes JSON Lines; give {path} the ending .jsonl")
-    try:
-        file = path.open("x", encoding="utf-8")
-    except OSError as error:
-        raise SetupError(f"cannot create {path}: {error.strerror}") from error
-    try:
-        with file:
-            yield file
-    finally:
-        if not path.stat().st_size:
-            path.unlink()
+        page = Page(html, detector.calibration, overwrite=overwrite)
+    if output:
+        fixed = configuration(detector) | source.configuration()
+        file = Output(output, fixed, detector.ensemble.members, overwrite, whole=bool(html))
+    with file or nullcontext():
+        status = Delivery(file, page, as_json).run(source.read, judge, retry_failed)
+    raise typer.Exit(status)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from textjury.cli import browse, calibrate, evaluate, terminal
+from textjury.cli import browse, calibrate, evaluate, spreading, terminal
 from textjury.cli import detect as detecting
 from textjury.core.errors import TextjuryError
 
@@ -29,6 +29,10 @@ def textjury() -> None:
     )
 
 
+def _detects(commands: dict[str, Callable[..., None]]) -> bool:
+    return len(commands) == 1 or sys.argv[1:2] == ["detect"]
+
+
 def _run(commands: dict[str, Callable[..., None]]) -> None:
     app = typer.Typer(
         help="Tell whether a text was written by a language model, and why.",
@@ -40,7 +44,7 @@ def _run(commands: dict[str, Callable[..., None]]) -> None:
     for name, command in commands.items():
         app.command(name)(command)
     try:
-        app()
+        app(spreading.with_ray_address(sys.argv[1:]) if _detects(commands) else None)
     except (TextjuryError, OSError) as error:
         terminal.say("error", error)
         sys.exit(2)

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from textjury.core.result import Result
-from textjury.ensembles.wording import batch_summary
+from textjury.ensembles.corpus.outcome import Outcome
+from textjury.ensembles.wording import share_summary
 
 
 class Tally:
@@ -15,22 +16,22 @@ class Tally:
         self._sent_on: Counter[bool] = Counter()
 
     def add(self, result: Result) -> None:
-        self.statuses[result.status] += 1
-        self._flagged += result.label == "ai"
-        for finding in result.findings:
-            if isinstance(sent_on := finding.details.get("sent_on"), bool):
-                self._sent_on[sent_on] += 1
-        if result.status == "ok" and self._expected is not None:
-            calibration = result.provenance.get("calibration")
-            rate = calibration.get("fpr") if isinstance(calibration, dict) else None
-            self._expected = self._expected + rate if isinstance(rate, float) else None
+        self.count(Outcome.of(result))
+
+    def count(self, outcome: Outcome) -> None:
+        self.statuses[outcome.status] += 1
+        self._flagged += outcome.label == "ai"
+        if outcome.sent_on is not None:
+            self._sent_on[outcome.sent_on] += 1
+        if outcome.status == "ok" and self._expected is not None:
+            self._expected = None if outcome.rate is None else self._expected + outcome.rate
 
     def lines(self) -> Iterator[str]:
         """Nothing for a single text."""
         if self.statuses.total() < 2:
             return
         if self.statuses["ok"]:
-            yield batch_summary(self.statuses["ok"], self._flagged, self._expected)
+            yield share_summary(self.statuses["ok"], self._flagged, self._expected)
         if self.statuses["ok"] < self.statuses.total():
             abstained, failed = self.statuses["abstained"], self.statuses["failed"]
             yield f"Cannot tell: {abstained:,}. Failed: {failed:,}."

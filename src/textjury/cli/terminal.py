@@ -27,7 +27,7 @@ def say(kind: str, message: object) -> None:
 
 
 @contextmanager
-def progress(label: str, total: int | None = None) -> Iterator[Callable[[], None]]:
+def progress(label: str, total: int | None = None, done: int = 0) -> Iterator[Callable[[], None]]:
     """A bar on standard error, if that is a terminal. Call the result after each text."""
     with Progress(
         *Progress.get_default_columns()[:2],
@@ -38,5 +38,5 @@ def progress(label: str, total: int | None = None) -> Iterator[Callable[[], None
         redirect_stdout=out.is_terminal,
         disable=not err.is_terminal,
     ) as bar:
-        task = bar.add_task(label, total=total)
+        task = bar.add_task(label, total=total, completed=done)
         yield lambda: bar.advance(task)

@@ -1,0 +1,1 @@
+"""Runs over many texts: resumable output files, worker processes and Ray."""
