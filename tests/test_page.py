@@ -91,6 +91,14 @@ def test_a_passage_in_an_unflagged_text_is_named_but_is_no_flag():
     assert (said("tbody small"), said(".notice")) == (["has a warning"], ["Warning. Odd."])
 
 
+def test_a_text_that_is_shaded_throughout_is_not_called_a_passage():
+    document = Document(f"500 {ESSAY}")
+    result = with_passages(scorer().detect(document), document.text, document.text)
+    written(REPORT, [(document, result)])
+    assert "so all of it is shaded" in said(".verdict")[0]
+    assert said(".text mark") == said(".text")
+
+
 def test_the_chart_uses_human_texts_of_the_same_length():
     judged(REPORT, scorer(), [Document(numbered(5)), Document(numbered(5, words=600))])
     assert [caption.split()[6] for caption in said("figcaption")] == ["199", "300"]
