@@ -26,7 +26,7 @@ class Length(textjury.Scorer):
     use = "length"
 
     async def examine(self, text, context):
-        return textjury.Finding(score=text.words, label="human")
+        return textjury.Finding(score=-text.words, label="human")
 
 
 @textjury.hookimpl

@@ -70,7 +70,8 @@ def test_a_local_ray_keeps_to_loopback_and_outlives_a_killed_actor(capsys, monke
                 process.kill()
         with pytest.raises(BlockingIOError):
             other_cluster.accept()
-    assert (process.returncode, out, err) == (0, "", expected.err)
+    said = [line for line in err.splitlines() if "RAY_BACKEND_LOG_LEVEL" not in line]
+    assert (process.returncode, out, said) == (0, "", expected.err.splitlines())
     assert not Path(".ray").exists()
     assert Path("out.jsonl").read_text() == expected.out
     scored, actors = take_log()

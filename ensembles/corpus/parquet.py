@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,10 @@ _SCHEMA = pa.schema(
     ]
 )
 _RUN = b"textjury.run"
-_GROUP_BYTES = 2**23
+_FILTERS = ["status", "label", "score", "p_value"]
+_PIECE_BYTES = 2**18
+_PIECES = 32
+"""In a row group."""
 
 
 class ParquetRows:
@@ -57,9 +61,18 @@ class ParquetRows:
 def pack(journal: Path, path: Path, run: str) -> None:
     schema = _SCHEMA.with_metadata({_RUN: run})
     with journal.open("rb") as records, path.open("wb") as file:
-        with pq.ParquetWriter(file, schema, compression="zstd") as writer:
-            while group := records.readlines(_GROUP_BYTES):
-                writer.write_table(pa.Table.from_pylist(list(map(json.loads, group)), schema))
+        # A row takes several times the memory in Python that it does in Arrow.
+        pieces = (
+            pa.RecordBatch.from_pylist(list(map(json.loads, lines)), schema)
+            for lines in iter(lambda: records.readlines(_PIECE_BYTES), [])
+        )
+        # Statistics stay in memory until the footer is written, so only the short ones are kept.
+        with pq.ParquetWriter(
+            file, schema, compression="zstd", write_statistics=_FILTERS
+        ) as writer:
+            while group := list(islice(pieces, _PIECES)):
+                writer.write_table(pa.Table.from_batches(group))
+                group.clear()
         file.flush()
         os.fsync(file.fileno())
 

@@ -6,6 +6,7 @@ no shared files, memory is flat, and one pool of actors serves the whole run.
 
 import logging
 import pickle
+import warnings
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
@@ -31,7 +32,8 @@ _RETRIES = 3
 def stream(
     build: Build, jobs: int | None, device: str, documents: Iterable[Document]
 ) -> Iterator[Result]:
-    cores = [node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]]
+    nodes = ray.nodes()  # type: ignore[no-untyped-call]
+    cores = [node["Resources"].get("CPU", 0) for node in nodes if node["Alive"]]
     actors, needs = plan(jobs, device, cores, int(ray.cluster_resources().get("GPU", 0)))
     _configure(DataContext.get_current())
     queue = Queue(actor_options={"num_cpus": 0})
@@ -71,6 +73,8 @@ def _configure(context: DataContext) -> None:
     context.execution_no_progress_timeout_s = -1
     context.enable_progress_bars = context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    # `max_task_retries` is deprecated, and nothing else yet bounds the retries.
+    warnings.filterwarnings("ignore", message="`ray_remote_args` is deprecated")
 
 
 def _block(item: bytes) -> Any:
@@ -86,7 +90,7 @@ def _drain(queue: Queue) -> Iterator[Any]:
 
 class _Feed(Datasource):
     def __init__(self, queue: Queue) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._queue = queue
 
     def estimate_inmemory_data_size(self) -> None:
