@@ -1,6 +1,6 @@
 """What an agent asks of a chat model, and what it gets back."""
 
-from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, runtime_checkable
 
 from pydantic import JsonValue
 
@@ -8,6 +8,9 @@ from textjury.core.findings import Frozen
 
 if TYPE_CHECKING:
     from textjury.core.context import Ledger
+
+BYTES_PER_TOKEN = 4
+"""A little under what English takes, so that tokens are overestimated."""
 
 
 class ChatRequest(Frozen):
@@ -39,3 +42,20 @@ class ChatReply(Frozen):
 class ChatModel(Protocol):
     async def complete(self, request: ChatRequest, ledger: "Ledger") -> ChatReply:
         """Raises `MemberError` if this call failed, and `SetupError` if every call would."""
+
+
+class Price(NamedTuple):
+    """Of a million tokens."""
+
+    input: float
+    output: float
+
+
+@runtime_checkable
+class MeteredChat(ChatModel, Protocol):
+    """A chat model that obeys `offline` and `max_calls`, and can say what a call would cost."""
+
+    price: Price | None
+
+    def recall(self, request: ChatRequest) -> ChatReply | None:
+        """The stored reply, if it can be found with no call."""

@@ -1,10 +1,10 @@
 """Settings: from options first, then `TEXTJURY_*` variables, then `.env`."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from platformdirs import user_cache_path
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from textjury.core.errors import SetupError
@@ -36,6 +36,16 @@ class Settings(BaseSettings):
     cache: bool = True
     cache_dir: Path = Field(default_factory=lambda: user_cache_path("textjury"))
     cache_gb: float = Field(default=2, gt=0)
+    offline: bool = False
+    """Chat replies come from the cache alone."""
+    max_calls: int | None = Field(default=None, ge=0)
+    """The most requests that one session sends to chat models, retries included."""
+
+    @model_validator(mode="after")
+    def _replays_from_a_cache(self) -> Self:
+        if self.offline and not self.cache:
+            raise SetupError("--offline replays from the cache, so it cannot go with --no-cache")
+        return self
 
     @classmethod
     def read(cls, **options: Any) -> "Settings":

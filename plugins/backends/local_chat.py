@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 from pydantic import Field
 
 from textjury.core.batching import Batcher
-from textjury.core.chat import ChatReply, ChatRequest
+from textjury.core.chat import ChatReply, ChatRequest, Price
 from textjury.core.context import Ledger
 from textjury.core.plugin import Backend
 from textjury.core.session import Session
@@ -40,6 +40,8 @@ class LocalChat(Backend):
 class OpenLocalChat:
     """Answers from the cache where it can. Weights are loaded for the first reply not there."""
 
+    price: Price | None = Price(0, 0)
+
     def __init__(self, declared: LocalChat, session: Session) -> None:
         self._declared, self._session = declared, session
         self._chat: CachedChat | None = None
@@ -52,23 +54,29 @@ class OpenLocalChat:
         _warn_if_small(reply, ledger)
         return reply
 
+    def recall(self, request: ChatRequest) -> ChatReply | None:
+        """Never: the key holds the model's revision, and finding that may download the model."""
+        return None
+
     def _open(self) -> CachedChat:
         from textjury.plugins.backends.decoding.responder import Responder
 
         session, declared = self._session, self._declared
         responder = Responder(declared.model, session.settings, int(declared.memory_gb * 2**30))
-        return CachedChat(_BatchedChat(responder, session), responder.identity, session.store)
+        return CachedChat(_BatchedChat(responder, session), responder.identity, session)
 
 
 class _BatchedChat:
     def __init__(self, responder: Responder, session: Session) -> None:
         self._batcher = Batcher(responder.answer, session.compute, lambda _: _BATCH_REQUESTS)
+        self._budget = session.budget
 
     async def complete(self, request: ChatRequest, ledger: Ledger) -> ChatReply:
         # A batch can take minutes, and its thread cannot be interrupted from outside.
         abandoned = Event()
         try:
-            answer = await self._batcher((request, abandoned))
+            async with self._budget.call():
+                answer = await self._batcher((request, abandoned))
         finally:
             abandoned.set()
         ledger.usage.calls += 1

@@ -2,10 +2,12 @@
 
 import contextlib
 import json
+import random
 import socket
 import struct
 import threading
-from collections import deque
+import zlib
+from collections import Counter, deque
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -107,3 +109,34 @@ def drip(handler):
     raw("", headers={"content-length": 10**6})(handler)
     while not handler.server.closing.wait(0.01):
         handler.wfile.write(b" ")
+
+
+def by_schema(handler):
+    """AGENT-X's replies: three guidelines of each dimension, and answers that follow the prompt."""
+    body = handler.body
+    if "tools" in body:
+        keys = body["tools"][0]["input_schema"]["properties"]
+    else:
+        keys = body["response_format"]["json_schema"]["schema"]["properties"]
+    if "guidelines" in keys:
+        said = {"guidelines": keys["guidelines"]["items"]["enum"][:3]}
+    elif "domain" in keys:
+        said = {"domain": "Essay", "features": []}
+    else:
+        lot = zlib.crc32(json.dumps(body["messages"]).encode())
+        label = "ai" if lot % 3 else "human"
+        said = {"quotes": [], "rationale": "Bland.", "label": label, "confidence": 50 + lot % 50}
+    reply(json.dumps(said))(handler)
+
+
+def flaky(usual, faults, share):
+    """That share of requests meet a fault, by a lot that their order of arrival does not move."""
+    attempts = Counter()
+
+    def step(handler):
+        body = json.dumps(handler.body)
+        attempts[body] += 1
+        dice = random.Random(f"{attempts[body]} {body}")
+        (dice.choice(faults) if dice.random() < share else usual)(handler)
+
+    return step

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 from pydantic import JsonValue, SecretStr
 
-from textjury.core.chat import ChatReply, ChatRequest
+from textjury.core.chat import BYTES_PER_TOKEN, ChatReply, ChatRequest
 from textjury.core.context import Ledger
 from textjury.core.errors import MemberError, SetupError, TextjuryError
 from textjury.core.session import Session
 from textjury.plugins.backends.remote.faults import FaultError
 from textjury.plugins.backends.remote.gate import Gate
-from textjury.plugins.backends.remote.keys import redact
+from textjury.plugins.backends.remote.keys import read_key, redact, without_key
 from textjury.plugins.backends.remote.manner import Manner
 from textjury.plugins.backends.remote.wire import Answer, Wire, encodable
 
@@ -25,18 +25,22 @@ if TYPE_CHECKING:
     from textjury.plugins.backends.remote.providers import Provider
 
 _FIRST_WAIT = 1.0
-_BYTES_PER_TOKEN = 4
-"""A little under what English takes, so that a prompt's tokens are overestimated."""
 _QUOTED_CHARACTERS = 300
 
 
 class RemoteChat:
-    def __init__(self, declared: Provider, key: SecretStr | None, session: Session) -> None:
-        self._declared, self._key = declared, key
+    def __init__(self, declared: Provider, session: Session) -> None:
+        self._declared, self._budget = declared, session.budget
         self._gate = Gate.to(declared.address, declared.concurrency, session)
         self._manner = _first_manner(declared)
         self._has_answered = False
         self._stopped: SetupError | None = None
+
+    @cached_property
+    def _key(self) -> SecretStr | None:
+        """Read for the first call, so that a replay or a dry run needs none."""
+        source = self._declared.key_source
+        return read_key(source, self._declared.use) if source else None
 
     @cached_property
     def _wire(self) -> Wire:
@@ -58,7 +62,7 @@ class RemoteChat:
             raise error
 
     async def _adapting(self, request: ChatRequest, ledger: Ledger) -> ChatReply:
-        first = manner = self._manner
+        manner = self._manner
         while True:
             try:
                 answer = await self._retrying(request, manner, ledger)
@@ -76,7 +80,8 @@ class RemoteChat:
                 "unusable", "it used every token before replying; raise thinking_tokens"
             )
         # Kept only now that it has worked: a misread complaint must not affect other calls.
-        if manner is not first:
+        # A slow call that needed fewer changes must not undo those of a quicker one.
+        if len(manner.changes) > len(self._manner.changes):
             self._manner = manner
         return self._reply(answer, manner)
 
@@ -95,9 +100,9 @@ class RemoteChat:
 
     async def _attempt(self, request: ChatRequest, manner: Manner, ledger: Ledger) -> Answer:
         declared, wire = self._declared, self._wire
-        self._check_fit(len(encodable(request.system + request.user).encode()) // _BYTES_PER_TOKEN)
+        self._check_fit(len(encodable(request.system + request.user).encode()) // BYTES_PER_TOKEN)
         try:
-            async with asyncio.timeout(declared.deadline):
+            async with self._budget.call(), asyncio.timeout(declared.deadline):
                 answer = await wire.ask(declared.model, request, manner, declared.extra_body)
         except TimeoutError:
             raise FaultError(
@@ -130,7 +135,8 @@ class RemoteChat:
             "adapted": list(manner.changes),
         }
         models: dict[str, JsonValue] = {encodable(answer.model or declared.model): facts}
-        return ChatReply(text=encodable(answer.text), finish=answer.finish, models=models)
+        text = without_key(encodable(answer.text), self._key)
+        return ChatReply(text=text, finish=answer.finish, models=models)
 
     def _explain(self, fault: FaultError) -> TextjuryError:
         declared = self._declared

@@ -3,36 +3,58 @@
 from __future__ import annotations
 
 import asyncio
+from heapq import heappop, heappush
+from itertools import count
 from typing import ClassVar
 from urllib.parse import urlsplit
 
 from textjury.core.plugin import Backend
-from textjury.core.session import Session
+from textjury.core.session import TURN, Session
+
+_TEXTS_A_PLACE = 4
+"""Results leave in order, so texts must wait in numbers for one slow text to idle no place."""
 
 
 class Gate:
+    """The earliest text's calls go first.
+
+    So results flow from the start, and a text's waves follow closely enough for prefix caches.
+    """
+
     def __init__(self) -> None:
-        self._limit = self._surplus = 0
-        self._places = asyncio.Semaphore(0)
+        self._limit = self._taken = 0
+        self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
+        self._arrivals = count()
 
     @staticmethod
     def to(address: str, limit: int, session: Session) -> Gate:
         """The session's gate to this server. Of the limits asked for, the lowest holds."""
         gate: Gate = session.open(_Server(host=urlsplit(address).netloc))
-        if not gate._limit:
-            gate._limit, gate._places = limit, asyncio.Semaphore(limit)
-        elif limit < gate._limit:
-            gate._limit, gate._surplus = limit, gate._surplus + gate._limit - limit
+        gate._limit = min(limit, gate._limit or limit)
+        session.in_flight = max(session.in_flight, _TEXTS_A_PLACE * gate._limit)
         return gate
 
     async def __aenter__(self) -> None:
-        await self._places.acquire()
-        while self._surplus:  # a semaphore shrinks only by places that are never given back
-            self._surplus -= 1
-            await self._places.acquire()
+        place = asyncio.get_running_loop().create_future()
+        heappush(self._waiting, (TURN.get(), next(self._arrivals), place))
+        self._admit()
+        try:
+            await place
+        except asyncio.CancelledError:
+            if not place.cancelled():  # it was given a place at the same moment
+                await self.__aexit__()
+            raise
 
     async def __aexit__(self, *_: object) -> None:
-        self._places.release()
+        self._taken -= 1
+        self._admit()
+
+    def _admit(self) -> None:
+        while self._waiting and self._taken < self._limit:
+            *_, place = heappop(self._waiting)
+            if not place.cancelled():
+                self._taken += 1
+                place.set_result(None)
 
 
 class _Server(Backend):

@@ -9,6 +9,8 @@ from textjury.core.errors import SetupError
 
 # Providers echo the ends of a refused key around a row of stars.
 _MASKED = re.compile(r"\S*\*{3}\S*")
+_SHORTEST_SECRET = 16
+"""A shorter key is a stand-in for a keyless server, such as "none", and may be a reply's word."""
 
 
 def read_key(variable: str, provider: str) -> SecretStr:
@@ -25,6 +27,12 @@ def read_key(variable: str, provider: str) -> SecretStr:
     if not (key.isascii() and key.isprintable()):
         raise SetupError(f"{variable} holds a character that no key has; copy the key again")
     return SecretStr(key)
+
+
+def without_key(reply: str, key: SecretStr | None) -> str:
+    """A gateway may report a refused key as if the model had said it."""
+    secret = key.get_secret_value() if key else ""
+    return reply.replace(secret, "[key]") if len(secret) >= _SHORTEST_SECRET else reply
 
 
 def redact(message: str, key: SecretStr | None) -> str:

@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 from pydantic import ConfigDict, Field, JsonValue, SecretStr, field_validator
 
+from textjury.core.chat import Price
 from textjury.core.plugin import Backend
 from textjury.core.session import Session
-from textjury.plugins.backends.remote.keys import read_key
 from textjury.plugins.backends.remote.manner import Manner, SchemaMode
 from textjury.plugins.backends.remote.schemas import BOUNDS, LENGTHS
 from textjury.plugins.backends.reply_cache import CachedChat
@@ -29,6 +29,7 @@ class Provider(Backend):
 
     incidental: ClassVar[frozenset[str]] = frozenset(
         {"key_variable", "context", "concurrency", "deadline", "retries", "max_wait"}
+        | {"input_price", "output_price"}
     )
     home: ClassVar[str]
     """The provider's own address."""
@@ -49,9 +50,12 @@ class Provider(Backend):
     concurrency: int = Field(default=16, ge=1)
     deadline: float = Field(default=180, gt=0)
     """Seconds for one attempt, from sending to the reply's last byte."""
-    retries: int = Field(default=5, ge=0)
+    retries: int = Field(default=7, ge=0)
     max_wait: float = Field(default=60, ge=0)
     """The most seconds between attempts, whatever `Retry-After` asks."""
+    input_price: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    output_price: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    """Of a million tokens, for a dry run's estimate."""
 
     @field_validator("base_url")
     @classmethod
@@ -89,8 +93,10 @@ class Provider(Backend):
     def open(self, session: Session) -> CachedChat:
         from textjury.plugins.backends.remote.chat import RemoteChat
 
-        key = read_key(self.key_source, self.use) if self.key_source else None
-        return CachedChat(RemoteChat(self, key, session), self.identity(), session.store)
+        price = None
+        if self.input_price is not None and self.output_price is not None:
+            price = Price(self.input_price, self.output_price)
+        return CachedChat(RemoteChat(self, session), self.identity(), session, price)
 
     @abstractmethod
     def manner(self) -> Manner:

@@ -1,16 +1,19 @@
 """`textjury calibrate`: fit thresholds to the user's own texts and models."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from textjury.cli import labelled, options, terminal
+from textjury.cli import dry_run, labelled, options, terminal
 from textjury.core.calibration import Calibration
 from textjury.core.errors import SetupError
 from textjury.documents.selection import first_of_each
-from textjury.ensembles import calibrating, splicing
+from textjury.ensembles import calibrating, splicing, training
 from textjury.ensembles.cutoffs import Rule
+from textjury.ensembles.detector import Detector
+from textjury.ensembles.rehearsal import Rehearsal
 from textjury.ensembles.sampling import lot
 
 
@@ -41,6 +44,8 @@ def calibrate(
     no_openings: Annotated[
         bool, typer.Option("--no-openings", help="Do not score openings for the shorter bands.")
     ] = False,
+    text_column: options.TextColumn = None,
+    id_column: options.IdColumn = None,
     where: labelled.Where = None,
     share: Annotated[
         float,
@@ -59,41 +64,86 @@ def calibrate(
     no_cache: options.NoCache = False,
     calibration: options.CalibrationFile = None,
     raw: options.Raw = False,
+    dry: options.DryRun = False,
+    max_calls: options.MaxCalls = None,
+    offline: options.Offline = False,
 ) -> None:
     """Fit an ensemble's thresholds to human texts, or to labelled ones."""
     if passages and learn:
         raise SetupError("fit with --learn first, then pass that --calibration with --passages")
     _check_output(output)
-    examples, notes = labelled.read_examples(data, where, "human" if rule == "fpr" else None)
+    examples, notes = labelled.read_examples(
+        data, text_column, id_column, where, "human" if rule == "fpr" else None
+    )
     examples = first_of_each((e for e in examples if lot(e.document) < share), sample)
     human = [example.document for example in examples if not example.ai]
     ai = [example.document for example in examples if example.ai]
     session = options.open_session(
-        fpr=fpr, llm=llm, base_url=base_url, device=device, dtype=dtype, no_cache=no_cache, raw=raw
+        fpr=fpr,
+        llm=llm,
+        base_url=base_url,
+        device=device,
+        dtype=dtype,
+        no_cache=no_cache,
+        raw=raw,
+        offline=offline,
+        max_calls=max_calls,
     )
     detector = labelled.load_named(ensemble, registry, assignments, session)
     if calibration:
         detector = detector.calibrated(Calibration.load(calibration))
     total = None if learn or passages else len(human) + (0 if rule == "fpr" else len(ai))
-    with terminal.progress("Scoring", total) as advance:
+
+    def fitted(detector: Detector, advance: Callable[[], None]) -> calibrating.Fit:
         if passages:
-            fit = calibrating.Fit(splicing.fit_passages(detector, human, ai, advance))
-        else:
-            fit = calibrating.calibrate(
-                detector,
-                human,
-                ai,
-                rule=rule,
-                openings=not no_openings,
-                max_words=max_words,
-                learn=learn,
-                progress=advance,
-            )
+            return calibrating.Fit(splicing.fit_passages(detector, human, ai, advance))
+        return calibrating.calibrate(
+            detector,
+            human,
+            ai,
+            rule=rule,
+            openings=not no_openings,
+            max_words=max_words,
+            learn=learn,
+            progress=advance,
+        )
+
+    if dry:
+        _estimate(detector, fitted, total, len(examples))
+        return
+    with terminal.progress("Scoring", total) as advance:
+        fit = fitted(detector, advance)
     fit.calibration.save(output)
     for note in [*notes, *fit.notes]:
         terminal.say("warning", note)
     terminal.out.print(_summary(fit.calibration))
     terminal.out.print(terminal.inert(f"Wrote {output}; pass it on with --calibration."))
+
+
+def _estimate(
+    detector: Detector,
+    fitted: Callable[[Detector, Callable[[], None]], object],
+    total: int | None,
+    texts: int,
+) -> None:
+    """`total` texts are scored in one pass, or if it is None, in stages that need real scores."""
+    learns = training.learns(detector.ensemble) and not detector.calibration
+    rehearsal, scored = Rehearsal([detector], every_model=learns or total is None), 0
+    with terminal.progress("Estimating", total) as advance:
+
+        def count() -> None:
+            nonlocal scored
+            scored += 1
+            advance()
+
+        try:
+            if rehearsal.run(rehearsal.has_chat()):
+                fitted(rehearsal.detectors[0], count)
+        except SetupError:
+            # Every call is counted by then. The fit itself lacks the scores of models not run.
+            if scored != total:
+                raise
+    dry_run.show(rehearsal.estimates, total or texts)
 
 
 def _check_output(path: Path) -> None:

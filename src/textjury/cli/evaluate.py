@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from textjury.cli import labelled, options, scoreboard, terminal
+from textjury.cli import dry_run, labelled, options, scoreboard, terminal
 from textjury.core.calibration import Calibration
 from textjury.core.errors import SetupError
 from textjury.documents.selection import first_of_each
@@ -26,9 +26,7 @@ _WRITERS: dict[str, Callable[[Report], str]] = {
 
 
 def evaluate(
-    data: Annotated[
-        list[str], typer.Argument(help="Labelled rows: JSON Lines, CSV or raw_data.json.")
-    ],
+    data: Annotated[list[str], typer.Argument(help="Files of rows, with text and a label.")],
     ensembles: Annotated[
         list[str] | None,
         typer.Option(
@@ -59,6 +57,8 @@ def evaluate(
             rich_help_panel=labelled.ROWS,
         ),
     ] = None,
+    text_column: options.TextColumn = None,
+    id_column: options.IdColumn = None,
     where: labelled.Where = None,
     sample: labelled.Sample = None,
     max_words: labelled.MaxWords = None,
@@ -96,24 +96,39 @@ def evaluate(
     assignments: options.Assignments = None,
     no_cache: options.NoCache = False,
     raw: options.Raw = False,
+    dry: options.DryRun = False,
+    max_calls: options.MaxCalls = None,
+    offline: options.Offline = False,
 ) -> None:
     """Measure ensembles on labelled texts."""
     targets = [(path, tuple(_WRITERS)) for path in outputs or ()]
     targets += [(path, _PLOTS) for path in (roc, distributions) if path]
     _check_targets(targets, data, overwrite)
-    examples, notes = labelled.read_examples(data, where)
+    examples, notes = labelled.read_examples(data, text_column, id_column, where)
     examples = first_of_each(examples, sample)
     examples = [Example(shortened(document, max_words), ai) for document, ai in examples]
     session = options.open_session(
-        fpr=fpr, llm=llm, base_url=base_url, device=device, dtype=dtype, no_cache=no_cache, raw=raw
+        fpr=fpr,
+        llm=llm,
+        base_url=base_url,
+        device=device,
+        dtype=dtype,
+        no_cache=no_cache,
+        raw=raw,
+        offline=offline,
+        max_calls=max_calls,
     )
     detectors = [
         labelled.load_named(name, registry, assignments, session)
         for name in dict.fromkeys(ensembles or [session.settings.ensemble])
     ]
+    detectors = _calibrated(detectors, calibrations or [])
+    if dry:
+        dry_run.estimate(detectors, [example.document for example in examples], as_json)
+        return
     with terminal.progress("Judging", len(examples)) as advance:
         report, outcomes = evaluating.evaluate(
-            _calibrated(detectors, calibrations or []),
+            detectors,
             examples,
             by=[column for columns in by or () for column in columns.split(",")],
             resamples=resamples,

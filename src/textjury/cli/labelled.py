@@ -50,10 +50,15 @@ MaxWords = Annotated[
 
 
 def read_examples(
-    data: Sequence[str], where: list[str] | None, default: Truth | None = None
+    data: Sequence[str],
+    text_column: str | None,
+    id_column: str | None,
+    where: list[str] | None,
+    default: Truth | None = None,
 ) -> tuple[list[Example], list[str]]:
     """The chosen rows, and notes on them. Every label is checked here, before any scoring."""
-    return labelled(matching(list(read_documents(data)), where or ()), default)
+    documents = list(read_documents(data, text_column, id_column))
+    return labelled(matching(documents, where or ()), default)
 
 
 def load_named(

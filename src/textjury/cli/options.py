@@ -13,6 +13,7 @@ from textjury.core.settings import Dtype, Settings
 
 _MODELS = "Models"
 _CONFIGURATION = "Configuration"
+_PAID = "Paid runs"
 
 EnsembleName = Annotated[
     str | None, Option("--ensemble", "-e", metavar="NAME", help="See `textjury list`.")
@@ -79,11 +80,43 @@ Raw = Annotated[
     bool,
     Option("--raw", help="Score the text exactly as given.", rich_help_panel=_CONFIGURATION),
 ]
+DryRun = Annotated[
+    bool,
+    Option(
+        "--dry-run",
+        help="Estimate the chat calls, tokens and cost. Send and write nothing.",
+        rich_help_panel=_PAID,
+    ),
+]
+MaxCalls = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        min=0,
+        help="Stop after N chat calls. The same command goes on from the cache.",
+        rich_help_panel=_PAID,
+    ),
+]
+Offline = Annotated[
+    bool,
+    Option(
+        "--offline",
+        help="Replay chat replies from the cache, and make no call.",
+        rich_help_panel=_PAID,
+    ),
+]
+TextColumn = Annotated[
+    str | None, Option(metavar="NAME", help="The column that holds a row's text.")
+]
+IdColumn = Annotated[str | None, Option(metavar="NAME", help="The column that names a row.")]
 
 
-def open_session(*, no_cache: bool = False, raw: bool = False, **options: Any) -> Session:
+def open_session(
+    *, no_cache: bool = False, raw: bool = False, offline: bool = False, **options: Any
+) -> Session:
     """A flag that is not given leaves its setting to the environment."""
-    return Session(Settings.read(cache=False if no_cache else None, raw=raw or None, **options))
+    flags = {"cache": False if no_cache else None, "raw": raw or None, "offline": offline or None}
+    return Session(Settings.read(**flags, **options))
 
 
 def parse_assignments(assignments: Sequence[str] | None) -> dict[str, Any]:
