@@ -44,9 +44,10 @@ class Table(dict[str, Any]):
         return SetupError(f"{self.where.get(key or '', self.place)}: {message}")
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path, preface: str = "") -> Table:
+    """`preface` goes before the file's name wherever one of its keys is at fault."""
     try:
-        return Table.of(tomllib.loads(path.read_text(encoding="utf-8-sig")), f"{path}:")
+        return Table.of(tomllib.loads(path.read_text(encoding="utf-8-sig")), f"{preface}{path}:")
     except OSError as error:
         raise SetupError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:

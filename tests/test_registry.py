@@ -120,3 +120,26 @@ def test_merging_is_idempotent_keeps_the_later_value_and_changes_no_input(a, b):
     assert merge(merged, over) == merged
     assert all(merged[key] == value for key, value in b.items() if not isinstance(value, dict))
     assert (base, over) == (a, b)
+
+
+def test_build_takes_the_keys_of_a_table_and_objects_for_inner_ones():
+    built = textjury.build(
+        members={"m0": ONE, "m1": {"use": "fixed", "score": 2, "label": "ai"}},
+        aggregator=textjury.build(use="k-of-n", k=2),
+        plugins=[Hooks()],
+    )
+    assert built == panel(2, ONE, TWO)
+    assert textjury.load(textjury.build(extends="jury")).calibration
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ({"use": "k-of-m"}, "nearest valid name is 'k-of-n'"),
+        ({"use": "k-of-n", "k": 0}, "build: k: .*greater than"),
+        ({"extends": "jury", "aggregator": ONE}, "build: aggregator: .*Aggregator"),
+    ],
+)
+def test_build_names_a_mistake(table, message):
+    with pytest.raises(SetupError, match=message):
+        textjury.build(**table)

@@ -1,9 +1,10 @@
 """Tells whether a text was written by a language model, and why.
 
-The names here are the public API; modules below this one may change between releases.
+The names here, in `textjury.testing` and in `textjury.estimator` are the public API. Other
+modules may change between releases.
 """
 
-from textjury.api import load
+from textjury.api import build, calibrate, load
 from textjury.core.calibration import Calibration
 from textjury.core.chat import ChatReply, ChatRequest
 from textjury.core.context import Context, Ledger
@@ -18,6 +19,7 @@ from textjury.core.session import Session
 from textjury.core.text import Text
 from textjury.ensembles.detector import Detector
 from textjury.ensembles.ensemble import Ensemble
+from textjury.plugins.scorers.function import scorer
 
 __all__ = [
     "Agent",
@@ -47,6 +49,9 @@ __all__ = [
     "Span",
     "Text",
     "TextjuryError",
+    "build",
+    "calibrate",
     "hookimpl",
     "load",
+    "scorer",
 ]

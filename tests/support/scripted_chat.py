@@ -1,12 +1,11 @@
-"""A chat back end whose replies a test writes, and which records what it was asked."""
+"""The public scripted back end, with AGENT-X's usual replies and a record of its waves."""
 
 import asyncio
-import json
-from typing import Any
+from functools import partial
 
 from pydantic import PrivateAttr
 
-from textjury import Backend, ChatReply
+from textjury import testing
 
 NINE = [
     "claims", "particulars", "shared-knowledge",
@@ -44,18 +43,19 @@ def usual(request, active=NINE, **changes):
     return answer | {"confidence": confidence} | changes
 
 
-class ScriptedChat(Backend):
-    """`script(request)` gives a dict, a string, a `ChatReply`, an error, or None for `usual`."""
+def _or_usual(script, request):
+    reply = script(request)
+    return usual(request) if reply is None else reply
 
-    use = "scripted"
 
-    _script: Any = PrivateAttr()
+class ScriptedChat(testing.ScriptedChat):
+    """`script(request)` may also give None, for `usual`."""
+
     _waves: list = PrivateAttr(default_factory=list)
     _under_way: int = PrivateAttr(0)
 
     def __init__(self, script=usual):
-        super().__init__()
-        self._script = script
+        super().__init__(partial(_or_usual, script))
 
     @property
     def waves(self):
@@ -64,9 +64,6 @@ class ScriptedChat(Backend):
 
     def asked(self, at=None):
         return [r for wave in self._waves for r in wave if at is None or stage(r) == at]
-
-    def open(self, session):
-        return self
 
     async def complete(self, request, ledger):
         if not self._under_way:
@@ -77,11 +74,4 @@ class ScriptedChat(Backend):
         for _ in range(20):
             await asyncio.sleep(0)
         self._under_way -= 1
-        ledger.usage.calls += 1
-        reply = self._script(request)
-        reply = usual(request) if reply is None else reply
-        if isinstance(reply, Exception):
-            raise reply
-        if isinstance(reply, ChatReply):
-            return reply
-        return ChatReply(text=reply if isinstance(reply, str) else json.dumps(reply))
+        return await super().complete(request, ledger)

@@ -8,7 +8,7 @@ from rich.table import Table
 
 from textjury.api import load, open_registry
 from textjury.cli import options
-from textjury.cli.terminal import inert, out
+from textjury.cli.terminal import inert, out, say
 from textjury.core.plugin import Agent, Aggregator, Backend, Router, Scorer
 
 _KINDS = {
@@ -23,11 +23,17 @@ _KINDS = {
 def list_(registry: options.RegistryFiles = None) -> None:
     """List the ensembles, and the plugins that they are built from."""
     declared = open_registry(registry or ())
-    sections = {"Ensembles": declared.descriptions()}
+    catalog = declared.catalog
+    sections = {
+        "Ensembles": {
+            name: _credited(description, *declared.packages(name))
+            for name, description in declared.descriptions().items()
+        }
+    }
     for title, kind in _KINDS.items():
         sections[title] = {
-            use: (plugin.__doc__ or "").strip().partition("\n")[0]
-            for use, plugin in declared.catalog.plugins.items()
+            use: _credited(plugin.__doc__ or "", catalog.packages.get(use))
+            for use, plugin in catalog.plugins.items()
             if issubclass(plugin, kind)
         }
     table = Table(box=None, show_header=False, pad_edge=False)
@@ -37,6 +43,13 @@ def list_(registry: options.RegistryFiles = None) -> None:
         for name, description in entries.items():
             table.add_row("  " + inert(name).plain, inert(description, "dim"))
     out.print(table)
+    for fault in declared.faults():
+        say("warning", fault)
+
+
+def _credited(description: str, *packages: str | None) -> str:
+    summary = description.strip().partition("\n")[0]
+    return " ".join([summary, *(f"[{package}]" for package in packages if package)])
 
 
 def show(
