@@ -33,14 +33,13 @@ REWRITERS := cma-zsd $(addprefix cma-zsd-,one-of-three unanimous revise-correct 
 	revise-reconstruct correct-reconstruct revise correct reconstruct)
 
 .PHONY: calibrations
-calibrations: $(addprefix calibration/,$(LEARNERS) $(STATISTICS) $(REWRITERS))
-calibrations: passages/jury passages/zero-shot
+calibrations: $(addprefix calibration/,$(LEARNERS) $(STATISTICS) $(REWRITERS)) passages/jury
 
 $(LEARNERS:%=calibration/%): $(READY)
 	$(CALIBRATE) --dtype $(DTYPE) --learn
 
 # The half of the texts that gave no weights.
-passages/jury passages/zero-shot: passages/%: calibration/%
+passages/jury: calibration/jury
 	$(CALIBRATE) --dtype $(DTYPE) --share 0.5 --passages
 
 $(STATISTICS:%=calibration/%): $(READY)

@@ -21,6 +21,8 @@ _SENTENCE_START = regex.compile(
 )
 _MOST_DEVIATIONS = 3
 """No one sentence may outweigh several of its neighbours."""
+_FALSE_DISCOVERIES = 0.2
+"""Once a text is known to hold AI, about this share of its weaker passages may be false."""
 
 
 class Unit(NamedTuple):
@@ -79,13 +81,8 @@ def segment(units: Sequence[Unit], rule: PassageRule) -> list[Run]:
     return _merged([Run(u.start, u.end, ai) for u, ai in zip(units, labels[::-1], strict=True)])
 
 
-def chances(passage_words: int, text_words: int) -> float:
-    """How many tries a search of the text had at finding such a passage: places times lengths."""
-    return text_words / passage_words * math.log2(2 * text_words / MIN_WORDS)
-
-
 def discoveries(p_values: Sequence[float], rate: float) -> float:
-    """The largest p-value that stands, where the k-th smallest may be k times the rate."""
+    """The largest p-value that stands: the k-th may be k times the rate (Benjamini-Hochberg)."""
     ranked = enumerate(sorted(p_values), 1)
     return max((p for k, p in ranked if p <= k * rate), default=0)
 
@@ -101,17 +98,17 @@ async def find_spans(
     async def score(run: Run) -> float | None:
         return (await ensemble.examine(text.part(run.start, run.end), context)).score
 
-    if not flagged:
-        p_values = {}
-        for run in runs:
-            if run.is_ai and (found := await score(run)) is not None:
-                words = text.part(run.start, run.end).words
-                tries = chances(words, text.words)
-                p_values[run] = calibration.band(words).tail(found) * tries
-        rate = context.session.settings.fpr or calibration.fpr
-        limit = discoveries(list(p_values.values()), rate)
-        runs = _merged([run._replace(is_ai=p_values.get(run, math.inf) <= limit) for run in runs])
-    elif not any(run.is_ai for run in runs):
+    p_values = {}
+    for run in runs:
+        if run.is_ai and (found := await score(run)) is not None:
+            words = text.part(run.start, run.end).words
+            # A longer text has more places in which to find such a passage by chance.
+            p_values[run] = calibration.band(words).tail(found) * text.words / words
+    rate = context.session.settings.fpr or calibration.fpr
+    holds_ai = flagged or min(p_values.values(), default=1) <= rate
+    limit = discoveries(list(p_values.values()), _FALSE_DISCOVERIES) if holds_ai else -1
+    runs = _merged([run._replace(is_ai=p_values.get(run, math.inf) <= limit) for run in runs])
+    if flagged and not any(run.is_ai for run in runs):
         runs = [Run(0, len(text.value), True)]
     return tuple(
         [

@@ -11,6 +11,8 @@ def rarity(p_value: float) -> str:
     for odds in _ROUND_ODDS:
         if p_value <= 1 / odds:
             return f"Fewer than 1 in {odds:,} human texts of this length score this high."
+    if p_value > 0.95:
+        return "Nearly all human texts of this length score this high."
     return f"About {round(p_value * 100)} in 100 human texts of this length score this high."
 
 
