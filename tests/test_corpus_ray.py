@@ -35,7 +35,7 @@ def test_without_ray_the_message_names_the_extra(capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     write_rows(range(2))
     code, _, err = detect(capsys, "--ray", "rows.jsonl")
-    assert (code, err) == (2, "error: --ray needs Ray: pip install 'textjury[ray]'\n")
+    assert (code, err) == (2, "error: --ray needs Ray: install textjury with its [ray] extra\n")
 
 
 def test_actors_share_the_cores_or_take_a_gpu_each():

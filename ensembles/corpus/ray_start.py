@@ -36,7 +36,7 @@ def check(address: str) -> None:
             f"--ray takes HOST:PORT or auto, not {address!r}; run it on a node of the cluster"
         )
     if find_spec("ray") is None:
-        raise SetupError("--ray needs Ray: pip install 'textjury[ray]'")
+        raise SetupError("--ray needs Ray: install textjury with its [ray] extra")
 
 
 @contextmanager
@@ -55,7 +55,7 @@ def connected(address: str) -> Iterator[None]:
             import ray.data
         except ImportError as error:
             raise SetupError(
-                f"--ray needs Ray Data ({first_line(error)}): pip install 'textjury[ray]'"
+                f"--ray needs Ray Data ({first_line(error)}): install textjury with its [ray] extra"
             ) from error
         # Ray prints its news of workers on standard output, where `--json` puts results.
         with patch("ray._private.worker.print_to_stdstream", lambda *_, **__: None):

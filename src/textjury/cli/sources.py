@@ -12,8 +12,7 @@ from textjury.core.document import Document
 from textjury.core.errors import SetupError
 from textjury.documents.reading import STDIN, input_files, read_documents
 from textjury.ensembles.corpus.output import state_folder
-
-_REPORT = b'<meta name="generator" content="textjury report '
+from textjury.report.page import is_report
 
 
 class Source:
@@ -49,9 +48,7 @@ class Source:
     def read(self) -> Iterator[Document]:
         found = (file.path for file in input_files(self._inputs) if file.in_folder)
         skipped = {n for n in found if Path(n).resolve() in self._targets or _is_written(Path(n))}
-        documents = read_documents(self._inputs, *self._columns)
-        if skipped:
-            documents = (d for d in documents if str(d.fields.get("file")) not in skipped)
+        documents = read_documents(self._inputs, *self._columns, skip=skipped)
         return islice(documents, self._shard[0], None, self._shard[1])
 
     def configuration(self) -> dict[str, JsonValue]:
@@ -67,7 +64,6 @@ def _is_written(path: Path) -> bool:
     try:
         if path.suffix.lower() not in (".html", ".htm"):
             return state_folder(path.resolve()).is_dir()
-        with path.open("rb") as file:
-            return _REPORT in file.read(256)
+        return is_report(path)
     except OSError:
         return False

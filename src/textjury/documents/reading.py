@@ -3,7 +3,7 @@
 import io
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -24,10 +24,13 @@ class InputFile(NamedTuple):
 
 
 def read_documents(
-    inputs: Sequence[str], text_column: str | None = None, id_column: str | None = None
+    inputs: Sequence[str],
+    text_column: str | None = None,
+    id_column: str | None = None,
+    skip: Collection[str] = (),
 ) -> Iterator[Document]:
     """Every text in `inputs`, lazily. A missing file or column is refused before any is read."""
-    files = input_files(inputs)
+    files = [file for file in input_files(inputs) if file.path not in skip]
     named = Columns(text_column, id_column)
     if named != Columns():
         _require_columns(files, named)

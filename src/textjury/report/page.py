@@ -30,6 +30,11 @@ _SIGNATURE = b'<meta name="generator" content="textjury report '
 _NAME_LENGTH = 200
 
 
+def is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _SIGNATURE in file.read(256)
+
+
 @dataclass(frozen=True)
 class Row:
     """One line of the overview."""
@@ -107,8 +112,7 @@ class Page:
                 return
             if not path.is_file():
                 raise SetupError(f"cannot write {path}: it is not a file; name one, as report.html")
-            with path.open("rb") as file:
-                ours = _SIGNATURE in file.read(256)
+            ours = is_report(path)
         except FileNotFoundError as error:
             raise SetupError(f"cannot write {path}: there is no folder {path.parent}") from error
         except OSError as error:
