@@ -21,7 +21,7 @@ _SENTENCE_START = regex.compile(
 )
 _MOST_DEVIATIONS = 3
 """No one sentence may outweigh several of its neighbours."""
-_FALSE_DISCOVERIES = 0.2
+_FALSE_DISCOVERIES = 0.05
 """Once a text is known to hold AI, about this share of its weaker passages may be false."""
 
 
