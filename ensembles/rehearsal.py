@@ -78,7 +78,8 @@ class Rehearsal(Session):
         if isinstance(opened, ChatModel):
             metered = opened if isinstance(opened, MeteredChat) else None
             name = ":".join(filter(None, [backend.use, str(getattr(backend, "model", ""))]))
-            self.estimates.append(Estimate(alias or backend.use, name, metered and metered.price))
+            price = metered.price if metered else None
+            self.estimates.append(Estimate(alias or backend.use, name, price))
             return _Understudy(metered, self.estimates[-1], self.store.enabled)
         if alias and backend not in self._deciding:
             raise MemberError(f"the model {alias!r} is not run in a dry run")

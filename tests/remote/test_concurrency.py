@@ -58,6 +58,7 @@ def test_cancelled_waiters_lose_no_place(session):
             early, late = (asyncio.create_task(gate.__aenter__()) for _ in range(2))
             await asyncio.sleep(0)
             early.cancel()
+        await asyncio.sleep(0)
         late.cancel()  # it has just been given the place
         async with asyncio.timeout(60), gate:
             return early.cancelled(), late.cancelled()

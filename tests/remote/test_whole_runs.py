@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import re
 import signal
 import subprocess
@@ -85,7 +84,8 @@ def test_the_text_comes_first_and_data_is_delimited(provider, server):
     agentx(server, provider, short=True).detect(f"{ESSAY} {order}")
     contents = [seen.body["messages"][-1]["content"] for seen in server.seen]
     prompts = [c if isinstance(c, str) else "".join(part["text"] for part in c) for c in contents]
-    shared = re.match(r"(?s)<(text-\w+)>\n(.*)\n</\1>", os.path.commonprefix(prompts))
+    shared = re.match(r"(?s)<(text-\w+)>\n(.*)\n</\1>", prompts[0])
+    assert [prompt.startswith(shared[0]) for prompt in prompts] == [True] * 4
     assert shared[2] == f"{ESSAY} {order}"
     reports = re.search(r"<(reports-\w+)>\n(.*)\n</\1>", prompts[-1])
     assert json.loads(reports[2])["rationale"] == order

@@ -25,6 +25,7 @@ class Gate:
         self._limit = self._taken = 0
         self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
         self._arrivals = count()
+        self._admitting = False
 
     @staticmethod
     def to(address: str, limit: int, session: Session) -> Gate:
@@ -50,11 +51,20 @@ class Gate:
         self._admit()
 
     def _admit(self) -> None:
+        """One call a turn of the loop. Let in together, none is sent until all are built."""
+        if not self._admitting:
+            self._admitting = True
+            asyncio.get_running_loop().call_soon(self._admit_one)
+
+    def _admit_one(self) -> None:
+        self._admitting = False
         while self._waiting and self._taken < self._limit:
             *_, place = heappop(self._waiting)
             if not place.cancelled():
                 self._taken += 1
                 place.set_result(None)
+                self._admit()
+                return
 
 
 class _Server(Backend):
