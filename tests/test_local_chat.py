@@ -8,7 +8,7 @@ import pytest
 import torch
 import transformers
 from support.samples import ESSAY, STORY
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+from support.tiny_chat import END, TEMPLATE, build
 
 from textjury import ChatRequest, Ledger, MemberError, Session, SetupError
 from textjury.core.settings import Settings
@@ -21,11 +21,6 @@ from textjury.plugins.backends.hub import locate
 from textjury.plugins.backends.local_chat import LocalChat
 
 EMBEDDED = "HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac"
-TEMPLATE = (
-    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
-    "<|im_start|>assistant\n"
-)
-END = 1
 TOKEN_GB = 256 / 2**30
 """One token's keys and values in the tiny model."""
 SCHEMA = {
@@ -38,39 +33,6 @@ SCHEMA = {
     "required": ["evidence_from_the_text", "label", "confidence"],
     "additionalProperties": False,
 }
-
-
-def build(folder, kind="llama", template=TEMPLATE, **changes):
-    """A random model with one token a byte. Its weights are large, so that context matters."""
-    symbols = ["<|im_start|>", "<|im_end|>", *sorted(pre_tokenizers.ByteLevel.alphabet())]
-    bytewise = Tokenizer(models.BPE({symbol: i for i, symbol in enumerate(symbols)}, []))
-    bytewise.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    bytewise.decoder = decoders.ByteLevel()
-    transformers.PreTrainedTokenizerFast(
-        tokenizer_object=bytewise,
-        bos_token=symbols[0],
-        eos_token=symbols[END],
-        chat_template=template,
-    ).save_pretrained(folder)
-    sizes = {
-        "vocab_size": len(symbols) + 6,
-        "hidden_size": 32,
-        "intermediate_size": 48,
-        "num_hidden_layers": 2,
-        "num_attention_heads": 4,
-        "num_key_value_heads": 2,
-        "head_dim": 8,
-        "max_position_embeddings": 1024,
-        "initializer_range": 0.3,
-        "tie_word_embeddings": False,
-        "bos_token_id": 0,
-        "eos_token_id": END,
-        "pad_token_id": END,
-    }
-    torch.manual_seed(0)
-    config = transformers.AutoConfig.for_model(kind, **sizes | changes)
-    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
-    return str(folder)
 
 
 @pytest.fixture(scope="module")
@@ -380,6 +342,19 @@ def test_a_cached_reply_loads_no_weights_and_still_warns(tiny, monkeypatch):
     [warning] = second.ledger.warnings
     assert "about chance" in warning
     assert "--llm" in warning
+
+
+def test_max_calls_and_offline_hold_for_a_local_model(tiny, monkeypatch):
+    requests = [request(repeat=number) for number in range(3)]
+    monkeypatch.setenv("TEXTJURY_MAX_CALLS", "2")
+    with pytest.raises(SetupError, match="stopped at --max-calls 2"):
+        Chat(tiny, cache=True).ask(requests)
+    monkeypatch.setenv("TEXTJURY_OFFLINE", "1")
+    replay = Chat(tiny, cache=True)
+    replay.ask(requests[:2])
+    assert (replay.ledger.usage.calls, replay.ledger.usage.cached) == (0, 2)
+    with pytest.raises(SetupError, match="not in the cache"):
+        replay.ask(requests)
 
 
 def test_a_large_model_brings_no_warning(tiny, monkeypatch):
