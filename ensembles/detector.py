@@ -169,7 +169,7 @@ class Detector:
             spans=spans,
             ai_share=ai_share(spans),
             findings=finding.children,
-            warnings=tuple(ledger.warnings),
+            warnings=tuple(sorted(ledger.warnings)),
             usage=ledger.usage,
             provenance={
                 "version": self._version,

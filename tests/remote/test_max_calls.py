@@ -68,3 +68,22 @@ def test_a_study_is_stopped_finished_and_replayed(command, server, capsys):
     first, replayed = (json.loads(Path(f"{n}.json").read_text()) for n in ("first", "replayed"))
     figures = "sections" if command == ["eval"] else "bands"
     assert first[figures] == replayed[figures]
+
+
+def test_detect_estimates_stops_resumes_and_replays(server, capsys):
+    Path("rows.jsonl").write_text("\n".join(json.dumps({"text": text}) for text in essays(2)))
+    server.usual = by_schema
+    detect = ["detect", "rows.jsonl", "-e", "agentx-no-steering", "--llm", "openai:m"]
+    detect += ["--base-url", server.url]
+    assert run(capsys, *detect, "--dry-run", "-o", "first.jsonl").code == 0
+    assert (len(server.seen), Path("first.jsonl").exists()) == (0, False)
+    assert "workers count apart" in run(capsys, *detect, "--max-calls", 20, "--jobs", 2).err
+    assert run(capsys, *detect, "--max-calls", 20, "-o", "first.jsonl").code == 2
+    assert run(capsys, *detect, "--max-calls", 20, "-o", "first.jsonl").code == 0
+    assert run(capsys, *detect, "--offline", "-o", "replayed.jsonl").code == 0
+    assert len(server.seen) == 28
+    first, replayed = (
+        [json.loads(line)["findings"] for line in Path(f"{name}.jsonl").read_text().splitlines()]
+        for name in ("first", "replayed")
+    )
+    assert (len(first), first) == (2, replayed)

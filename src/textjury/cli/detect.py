@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from textjury.api import load
-from textjury.cli import options, spreading
+from textjury.cli import dry_run, options, spreading
 from textjury.cli.delivery import Delivery
 from textjury.cli.sources import Source
 from textjury.core.errors import SetupError
@@ -60,6 +60,9 @@ def detect(
     ray: spreading.RayAddress = None,
     llm: options.Llm = None,
     base_url: options.BaseUrl = None,
+    dry: options.DryRun = False,
+    max_calls: options.MaxCalls = None,
+    offline: options.Offline = False,
     device: options.Device = None,
     dtype: options.Precision = None,
     registry: options.RegistryFiles = None,
@@ -85,8 +88,13 @@ def detect(
             dtype=dtype,
             no_cache=no_cache,
             raw=raw,
+            offline=offline,
+            max_calls=max_calls,
         ),
     )
+    if dry:
+        dry_run.estimate([detector], source.read(), as_json)
+        return
     judge = spreading.Spread(detector, jobs, ray)
     page = file = None
     if html:

@@ -82,6 +82,8 @@ class Spread:
     def __init__(self, detector: Detector, jobs: int | None, ray: str | None) -> None:
         self._detector, self._jobs, self._ray = detector, jobs, ray
         detector.check_rate()
+        if detector.session.settings.max_calls is not None and (ray or (jobs or 1) > 1):
+            raise SetupError("--max-calls cannot go with --jobs or --ray: workers count apart")
         if ray is not None:
             ray_start.check(ray)
             if detector.session.settings.device.startswith("cuda:"):
