@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 from support.commands import run
 from support.samples import ESSAY
-from support.toys import numbered
+from support.toys import Fixed, numbered, panel
 
 import textjury
+from textjury.cli.delivery import Delivery
+from textjury.cli.labelled import read_examples
 from textjury.documents.reading import read_documents
 
 TOYS = """
@@ -132,3 +134,37 @@ def test_browsing_loads_no_heavy_library(arguments):
     assert "pydantic" in imported
     assert not imported & {"torch", "transformers", "openai", "anthropic", "sklearn"}
     assert not imported & {"ray", "pyarrow", "joblib"}
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        (["detect", "data", "-o"], "rows.jsonl"),
+        (["detect", "data", "--html"], "ann.html"),
+        (["textjury", "eval", "data", "-o"], "rows.json"),
+    ],
+)
+def test_a_file_in_an_input_folder_is_never_written_over(capsys, command, name):
+    Path("data").mkdir()
+    content = json.dumps({"text": ESSAY, "label": "ai"})
+    (path := Path("data", name)).write_text(content)
+    for more in ([], ["--overwrite"]):
+        code, _, err = run(capsys, *command, path, *YES, *more)
+        assert (code, "an input" in err, path.read_text()) == (2, True, content)
+
+
+def test_what_detect_wrote_in_a_folder_is_not_read_as_writing(capsys):
+    Path("data").mkdir()
+    Path("data/ann.txt").write_text(ESSAY)
+    command = ["detect", "data", "-o", "data/out.jsonl", "--html", "data/report.html", *YES]
+    assert [run(capsys, *command, *more).code for more in ([], [], ["--overwrite"])] == [0, 0, 0]
+    examples, _ = read_examples(["data"], None, None, None, "human")
+    assert [example.document.id for example in examples] == ["data/ann.txt"]
+
+
+@pytest.mark.parametrize(("as_json", "count"), [(False, 2), (True, 1)])
+def test_each_verdict_in_the_terminal_keeps_its_warning(capsys, as_json, count):
+    detector = textjury.load(panel(1, Fixed()))
+    documents = [textjury.Document(ESSAY, name, warnings=("a page is scanned",)) for name in "ab"]
+    Delivery(None, None, as_json).run(lambda: iter(documents), detector.stream, False)
+    assert capsys.readouterr().err.count("a page is scanned") == count

@@ -182,3 +182,20 @@ def test_a_report_is_refused_where_csv_kept_too_little(capsys):
     write_rows(range(3))
     detect(capsys, "rows.jsonl", "-o", "out.csv")
     assert "without --html" in refused(capsys, "rows.jsonl", "-o", "out.csv", "--html", "r.html")
+
+
+@pytest.mark.parametrize(
+    "content", [[text(1)], {"original": [text(1)], "sampled": [text(2)]}], ids=["rows", "pairs"]
+)
+def test_a_path_spelled_another_way_is_named_as_the_cause(capsys, content):
+    Path("a.json").write_text(json.dumps(content))
+    detect(capsys, "a.json", "-o", "out.csv")
+    message = refused(capsys, Path("a.json").resolve(), "-o", "out.csv")
+    assert ("but its id is now" in message, "--overwrite" in message) == (True, False)
+    assert detect(capsys, "a.json", "-o", "out.csv").code == 0
+
+
+def test_a_file_whose_rows_have_ids_may_move(capsys):
+    Path("a.json").write_text(json.dumps([{"id": 1, "text": text(1), "file": "1.txt"}]))
+    detect(capsys, "a.json", "-o", "out.csv")
+    assert detect(capsys, Path("a.json").rename("b.json"), "-o", "out.csv").code == 0

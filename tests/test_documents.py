@@ -75,6 +75,11 @@ def test_html_gives_what_a_reader_sees(page, text):
         ("\ufeff---\r\ntitle: no\r\n---\r\nA\r\nB\r\n", "A B"),
         ("+++\ntitle = 'no'\n+++\nA\n\n    no()\n\n~~~\nno\n~~~", "A"),
         ("---\n\nA rule above\n\n---\n\nB", "A rule above\n\nB"),
+        ("Its <title> is A.\n\nB", "Its <title> is A.\n\nB"),
+        ("A <BUTTON> or <button>no</button> B", "A <BUTTON> or B"),
+        ("<script> runs *A*.\n\nEnd with `</script>`", "<script> runs A.\n\nEnd with </script>"),
+        ("A\n\n> <title> B <main> C <video src=x /> D", "A\n\n<title> B <main> C D"),
+        ("<script>\nno\n\nno\n</script>\n\nA <del>no</del>", "A"),
         ("A[^1]\n\n|B|C|\n|-|-|\n\n[^1]: D", "A\n\nB\n\nC\n\nD"),
     ],
 )

@@ -12,9 +12,9 @@ from support.toys import FirstWord, Fixed, numbered
 
 import textjury
 from textjury import Calibration, Document, Ensemble, Finding, Scorer, SetupError
-from textjury.cli.tally import Tally
 from textjury.core.learning import Learned, LearningMember
 from textjury.ensembles.calibrating import calibrate
+from textjury.ensembles.corpus.tally import Tally
 from textjury.plugins.agents.triage import Triage
 from textjury.plugins.aggregators.fusion import Fusion
 from textjury.plugins.backends.causal_lm import CausalLM

@@ -18,7 +18,9 @@ from support.files import PARAGRAPHS, error_of, piped, read, write_xlsx
 from textjury.core.errors import SetupError
 from textjury.documents import limits
 from textjury.documents.reading import read_documents
+from textjury.documents.selection import first_of_each
 from textjury.ensembles.admission import Textless
+from textjury.ensembles.labels import labelled
 
 FORMATS = ["csv", "tsv", "csv.gz", "jsonl", "jsonl.gz", "json", "json.gz", "xlsx", "parquet"]
 A, B = PARAGRAPHS[:2]
@@ -114,7 +116,7 @@ def test_a_header_is_found_without_a_known_name(content):
     assert [row.text for row in read("a.csv", content)] == [A]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_json_lines_read_the_same_however_they_come(encoding):
     content = '{"id": 1, "text": "a"}\r\n\r\n{"id": 2, "text": "“Café”"}\r\n'.encode(encoding)
     for documents in (
@@ -195,3 +197,54 @@ def test_memory_does_not_grow_with_the_rows(ending):
             tracemalloc.stop()
 
     assert peak(1000) * 1.5 > peak(8000)
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+@pytest.mark.parametrize("place", [0, 1])
+@pytest.mark.parametrize("kind", ["", "Absent"])
+def test_a_value_called_text_makes_no_header(ending, place, kind):
+    cells = [("Ann", "File", A), ("Di", "File", B)]
+    cells.insert(place, ("Cy", "Text", kind))
+    rows = [dict(zip(["Name", "Type", "Essay"], row, strict=True)) for row in cells]
+    assert [row.text for row in read(write(ending, rows))] == [row[2] for row in cells]
+
+
+def test_a_title_as_wide_as_the_table_is_passed_over():
+    assert pairs(read("a.csv", f'Course,Biology\nid,text\nx,"{A}"\n')) == [("x", A)]
+
+
+@pytest.mark.parametrize("columns", [{}, {"text_column": "essay"}])
+def test_a_sheet_of_labels_does_not_displace_the_texts(columns):
+    key = [["Label", "Meaning"], ["A", "Work of the highest standard"]]
+    name = write_xlsx("a.xlsx", Key=key, Essays=[["Name", "Essay"], ["Ann", A]])
+    assert pairs(read(name, **columns)) == [("a.xlsx:2", A)]
+
+
+def test_a_sheet_of_scores_is_read_where_there_are_no_texts():
+    [row] = read(write_xlsx("a.xlsx", notes=[[A]], scores=[["label", "score"], ["ai", 0.5]]))
+    assert row.fields["score"] == 0.5
+
+
+def test_quote_marks_that_enclose_rows_of_a_tsv_are_ambiguous():
+    content = 'id\ttext\n1\t"No\n2\ttwo\n3\tIt is 12"\n4\t"two\nlines"\n'
+    merged, last = read("a.tsv", content)
+    assert "lines 2 to 4 may be one row or several" in merged.error
+    assert pairs([last]) == [("4", "two\nlines")]
+
+
+def test_a_comma_at_the_end_of_the_header_makes_no_room_for_a_cell():
+    cut, *rest = read("a.csv", "id,text,\n1,Well, no\n2,two,\n3,three\n")
+    assert "line 2 has more cells" in cut.error
+    assert pairs(rest) == [("2", "two"), ("3", "three")]
+
+
+def test_a_post_is_read_and_not_its_comments():
+    content = json.dumps({"title": "Trees", "body": A, "comments": [{"says": B}]})
+    assert [row.text for row in read("a.json", content)] == [A]
+    assert [row.text for row in read("a.json", text_column="says")] == [B]
+
+
+def test_a_sample_is_of_each_input_file_whatever_its_columns():
+    rows = [{"text": A, "label": "ai", "file": f"{n}.txt"} for n in range(3)]
+    examples, _ = labelled(read_documents([write("csv", rows), write("jsonl", rows)]))
+    assert [e.document.fields["file"] for e in first_of_each(examples, 1)] == ["0.txt"] * 2

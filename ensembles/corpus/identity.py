@@ -10,6 +10,9 @@ from textjury.core.document import Document
 from textjury.core.store import digest
 from textjury.ensembles.detector import Detector
 
+_PLACES = ("file", "input file")
+_CONTENT_BYTES, _ID_BYTES = 6, 3
+
 
 def configuration(detector: Detector) -> dict[str, JsonValue]:
     """All that decides a result, under the names by which a refusal calls it."""
@@ -26,10 +29,25 @@ def configuration(detector: Detector) -> dict[str, JsonValue]:
 
 
 def row_key(document: Document) -> str:
-    """A hash of the row. Its file may move, and a library may reword an error."""
-    fields = {str(name): value for name, value in document.fields.items() if name != "file"}
-    row = json.dumps([document.id, document.text, bool(document.error), fields], default=str)
-    return hashlib.blake2b(row.encode(), digest_size=8).hexdigest()
+    """A hash of the row, then of its id, which holds the path unless the row has its own.
+
+    The wording of an error is left out, since a library may change it.
+    """
+    fields = {
+        str(name): value
+        for name, value in document.fields.items()
+        if name not in _PLACES and (name, value) != ("id", document.id)
+    }
+    content = [document.text, bool(document.error), fields]
+    return _hash(content, _CONTENT_BYTES) + _hash(document.id, _ID_BYTES)
+
+
+def same_but_for_id(key: str, other: str) -> bool:
+    return key[: 2 * _CONTENT_BYTES] == other[: 2 * _CONTENT_BYTES]
+
+
+def _hash(value: object, size: int) -> str:
+    return hashlib.blake2b(json.dumps(value, default=str).encode(), digest_size=size).hexdigest()
 
 
 def _contents(calibration: Calibration) -> object:

@@ -7,7 +7,7 @@ from itertools import chain, islice, tee
 from textjury.core.document import Document
 from textjury.core.errors import SetupError
 from textjury.core.result import Result
-from textjury.ensembles.corpus.identity import row_key
+from textjury.ensembles.corpus.identity import row_key, same_but_for_id
 from textjury.ensembles.corpus.journal import Row
 from textjury.ensembles.corpus.output import START_AGAIN, Output
 
@@ -38,7 +38,13 @@ def earlier(
                 f"{output.name} has more rows than the input's {number - 1:,}; {START_AGAIN}"
             )
         failed = row.outcome.status == "failed"
-        if row.key != row_key(document) and not (failed and mended):
+        if row.key != (key := row_key(document)) and not (failed and mended):
+            if same_but_for_id(row.key, key):
+                raise SetupError(
+                    f"row {number:,} is the same as when {output.name} was written, but its id is "
+                    f"now {document.id!r}; an id may hold the path, so to go on, name the input "
+                    "just as you did then"
+                )
             remedy = "if you mended this failed row, pass --retry-failed" if failed else START_AGAIN
             raise SetupError(
                 f"the input has changed since {output.name} was written, at its row "

@@ -2,10 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 from textjury.cli import terminal
-from textjury.cli.tally import Tally
 from textjury.cli.verdicts import render
 from textjury.core.document import Document
 from textjury.core.errors import SetupError
@@ -13,16 +11,17 @@ from textjury.core.result import Result
 from textjury.ensembles.corpus import resuming
 from textjury.ensembles.corpus.formats import json_line
 from textjury.ensembles.corpus.output import Output
-
-if TYPE_CHECKING:
-    from textjury.report.page import Page
+from textjury.ensembles.corpus.tally import Tally
+from textjury.report.page import Page
 
 _NOTICES = 10
 
 
 class Delivery:
-    def __init__(self, output: Output | None, page: "Page | None", as_json: bool) -> None:
+    def __init__(self, output: Output | None, page: Page | None, as_json: bool) -> None:
         self._output, self._page, self._as_json = output, page, as_json
+        self._kept = bool(output or as_json)
+        """Whether the results hold their warnings. A verdict in the terminal does not."""
         self._tally = Tally()
         self._warned: set[str] = set()
         self._notices = 0
@@ -83,7 +82,7 @@ class Delivery:
             self._page.add(document, result)
         self._tally.add(result)
         for warning in result.warnings:
-            if warning not in self._warned:
+            if not (self._kept and warning in self._warned):
                 self._notice("warning", f"{result.id}: {warning}")
         self._warned = set(result.warnings) or self._warned
         if self._output and result.status == "failed":
@@ -92,7 +91,7 @@ class Delivery:
     def _notice(self, kind: str, message: str) -> None:
         """Only the first few, where the results themselves keep them all."""
         self._notices += 1
-        if self._notices <= _NOTICES or not (self._output or self._as_json):
+        if self._notices <= _NOTICES or not self._kept:
             terminal.say(kind, message)
         elif self._notices == _NOTICES + 1:
             terminal.say("warning", "further warnings and failures are in the results only")

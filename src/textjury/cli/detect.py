@@ -13,6 +13,7 @@ from textjury.cli.sources import Source
 from textjury.core.errors import SetupError
 from textjury.ensembles.corpus.identity import configuration
 from textjury.ensembles.corpus.output import Output
+from textjury.report.page import Page
 
 
 def detect(
@@ -41,12 +42,8 @@ def detect(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the output and the report; do not resume.")
     ] = False,
-    text_column: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The column that holds a row's text.")
-    ] = None,
-    id_column: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The column that names a row.")
-    ] = None,
+    text_column: options.TextColumn = None,
+    id_column: options.IdColumn = None,
     retry_failed: Annotated[
         bool,
         typer.Option(
@@ -98,8 +95,6 @@ def detect(
     judge = spreading.Spread(detector, jobs, ray)
     page = file = None
     if html:
-        from textjury.report.page import Page
-
         page = Page(html, detector.calibration, overwrite=overwrite)
     if output:
         fixed = configuration(detector) | source.configuration()

@@ -9,6 +9,7 @@ import typer
 from textjury.cli import dry_run, labelled, options, scoreboard, terminal
 from textjury.core.calibration import Calibration
 from textjury.core.errors import SetupError
+from textjury.documents.reading import input_files
 from textjury.documents.selection import first_of_each
 from textjury.ensembles.admission import shortened
 from textjury.ensembles.detector import Detector
@@ -163,7 +164,7 @@ def _check_targets(
     targets: list[tuple[Path, tuple[str, ...]]], data: list[str], overwrite: bool
 ) -> None:
     """Before the run, which may be long."""
-    taken = {Path(name).resolve() for name in data}
+    taken = {Path(file.path).resolve() for file in input_files(data)}
     for path, endings in targets:
         if path.suffix.lower() not in endings:
             raise SetupError(f"give {path} one of the endings {', '.join(endings)}")

@@ -8,9 +8,9 @@ from typer import Option
 
 from textjury.api import load
 from textjury.cli.options import parse_assignments
+from textjury.cli.sources import read_inputs
 from textjury.core.errors import SetupError
 from textjury.core.session import Session
-from textjury.documents.reading import read_documents
 from textjury.documents.selection import matching
 from textjury.ensembles.admission import MIN_WORDS
 from textjury.ensembles.detector import Detector
@@ -57,7 +57,7 @@ def read_examples(
     default: Truth | None = None,
 ) -> tuple[list[Example], list[str]]:
     """The chosen rows, and notes on them. Every label is checked here, before any scoring."""
-    documents = list(read_documents(data, text_column, id_column))
+    documents = list(read_inputs(data, text_column, id_column))
     return labelled(matching(documents, where or ()), default)
 
 

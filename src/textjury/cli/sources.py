@@ -1,4 +1,4 @@
-"""The rows that one `detect` run reads: its shard of the inputs, less what textjury wrote."""
+"""The rows that a command reads: the inputs, or a shard of them, less what textjury wrote."""
 
 import os
 import sys
@@ -13,6 +13,14 @@ from textjury.core.errors import SetupError
 from textjury.documents.reading import STDIN, input_files, read_documents
 from textjury.ensembles.corpus.output import state_folder
 from textjury.report.page import is_report
+
+
+def read_inputs(
+    inputs: Sequence[str], text_column: str | None, id_column: str | None
+) -> Iterator[Document]:
+    """Reports and outputs that lie in an input folder are passed over."""
+    own = {f.path for f in input_files(inputs) if f.in_folder and _is_written(Path(f.path))}
+    return read_documents(inputs, text_column, id_column, skip=own)
 
 
 class Source:
@@ -35,6 +43,9 @@ class Source:
         if not self._inputs:
             raise SetupError("the only input is this run's own output")
         files = input_files(self._inputs)
+        for file in files:
+            if file.in_folder:
+                self._is_own(file.path)  # refuses to write over a user's file
         self.rereadable = all(f.in_folder or Path(f.path).is_file() for f in files)
 
     def _is_own(self, name: str) -> bool:
@@ -46,9 +57,7 @@ class Source:
         return True
 
     def read(self) -> Iterator[Document]:
-        found = (file.path for file in input_files(self._inputs) if file.in_folder)
-        skipped = {n for n in found if Path(n).resolve() in self._targets or _is_written(Path(n))}
-        documents = read_documents(self._inputs, *self._columns, skip=skipped)
+        documents = read_inputs(self._inputs, *self._columns)
         return islice(documents, self._shard[0], None, self._shard[1])
 
     def configuration(self) -> dict[str, JsonValue]:

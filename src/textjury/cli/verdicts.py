@@ -11,8 +11,7 @@ _PASSAGES = 8
 _STYLES = {"likely AI": "bold red", "no sign of AI": "bold green", "failed": "bold magenta"}
 
 
-def render(result: Result, reasons: bool = True) -> Tree:
-    """With `reasons`, the members' findings follow the verdict."""
+def render(result: Result) -> Tree:
     lines = [_headline(result.id, result)]
     lines += [inert(sentence) for sentence in [result.reason or result.rationale] if sentence]
     passages = [f"{span.start}-{span.end}" for span in result.spans if span.label == "ai"]
@@ -20,10 +19,10 @@ def render(result: Result, reasons: bool = True) -> Tree:
         opening = "About" if result.label == "ai" else "But about"
         where = ", ".join(passages[:_PASSAGES]) + ", ..." * (len(passages) > _PASSAGES)
         lines.append(Text(f"{opening} {result.ai_share:.0%} reads like AI: characters {where}."))
-    if reasons and (result.label == "ai" or passages):
+    if result.label == "ai" or passages:
         lines.append(Text("A flag is evidence, not proof: human writing is flagged too.", "dim"))
     tree = Tree(Text("\n").join(lines), guide_style="dim")
-    if reasons and (len(result.findings) > 1 or any(map(_has_more, result.findings))):
+    if len(result.findings) > 1 or any(map(_has_more, result.findings)):
         for finding in result.findings:
             _add(tree, finding)
     return tree

@@ -7,8 +7,7 @@ from statistics import multimode
 import regex
 
 from textjury.documents.limits import UnreadableError
-from textjury.documents.rows import Columns, fold, words
-from textjury.ensembles.admission import MIN_WORDS
+from textjury.documents.rows import Columns, fold, is_prose
 
 _TITLE_ROWS = 20
 _NUMBER = regex.compile(r"\s*[-+]?\d[\d.,:/ -]*")
@@ -16,11 +15,11 @@ _NUMBER = regex.compile(r"\s*[-+]?\d[\d.,:/ -]*")
 
 def named_header(rows: Sequence[Sequence[str]], named: Columns) -> int | None:
     """The index of the first row that names the text or the label."""
-    known = {fold(named.text or "text"), "label"}
+    text = fold(named.text or "text")
     widest = _first_full(rows)
     for index, cells in enumerate(rows[:_TITLE_ROWS]):
-        # Further down, "text" may be a value, as in a column of kinds.
-        if known.intersection(map(fold, cells)) and (index <= widest or not _is_data(cells)):
+        known = {text, "label"}.intersection(map(fold, cells))
+        if known and (index <= widest or not _is_among_data(rows, index, text)):
             return index
     return None
 
@@ -51,6 +50,15 @@ def column_names(cells: Sequence[str]) -> list[str]:
     return names
 
 
+def _is_among_data(rows: Sequence[Sequence[str]], index: int, text: str) -> bool:
+    """Below the first full row, "text" may be a value, as in a column of kinds."""
+    if _is_data(rows[index]) or any(is_prose(cell) for cells in rows[:index] for cell in cells):
+        return True
+    names = list(map(fold, rows[index]))
+    prose = {place for cells in rows[index:] for place, cell in enumerate(cells) if is_prose(cell)}
+    return bool(prose) and text in names and names.index(text) not in prose
+
+
 def _first_full(rows: Sequence[Sequence[str]]) -> int:
     """The first row as full as most. An index column has no name, as pandas and R write it."""
     usual = max(multimode(filter(None, map(_filled, rows))), default=0)
@@ -65,4 +73,4 @@ def _filled(cells: Sequence[str]) -> int:
 
 
 def _is_data(cells: Sequence[str]) -> bool:
-    return any(words(cell) >= MIN_WORDS or _NUMBER.fullmatch(cell) for cell in cells)
+    return any(is_prose(cell) or _NUMBER.fullmatch(cell) for cell in cells)

@@ -10,7 +10,7 @@ from typing import Any
 from textjury.core.document import Document
 from textjury.documents import limits
 from textjury.documents.limits import UnreadableError
-from textjury.documents.rows import Columns, Row, documents, fold
+from textjury.documents.rows import Columns, Row, documents, fold, is_prose
 from textjury.documents.streams import Line, Stream, read_lines
 
 _SIDES = {"original": "human", "sampled": "ai"}
@@ -92,6 +92,8 @@ def _rows(content: Any, name: str, named: Columns) -> Iterable[Any]:
         return [content]
     if all(isinstance(content.get(side), list) for side in _SIDES):
         return _paired_rows(content, name)
+    if not named.text and any(map(is_prose, content.values())):  # a post with its comments
+        return [content]
     # An export often wraps its rows, as in {"count": 2, "data": [...]}.
     lists = [v for v in content.values() if v and isinstance(v, list) and isinstance(v[0], dict)]
     return lists[0] if len(lists) == 1 else [content]

@@ -9,12 +9,15 @@ import regex
 
 from textjury.documents import limits
 from textjury.documents.decoding import text_of
+from textjury.documents.mentions import keep_mentions
 from textjury.documents.streams import Stream
 
 _LEFT_OUT = regex.compile(
     "title|script|style|template|noscript|iframe|object|svg|math|canvas|audio|video|xml"
     "|pre|del|nav|footer|button|select|textarea|datalist|rt|rp"
 )
+# Left open, these too would hide the text around them, or show it as markup.
+_SWALLOWING = f"{_LEFT_OUT.pattern}|main|dialog|plaintext|xmp|noembed|noframes"
 _BLOCK = regex.compile(
     "p|div|h[1-6]|hr|blockquote|[uod]l|li|d[td]|table|caption|t[rdh]|figure|figcaption|pre|nav"
     "|main|article|section|aside|header|footer|address|details|summary|form|fieldset|center"
@@ -39,7 +42,7 @@ def markdown_text(stream: Stream) -> str:
 
     source = regex.sub(r"\r\n?", "\n", text_of(stream.whole(limits.MARKUP_BYTES)))
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
-    parser.use(footnote_plugin)
+    parser.use(footnote_plugin).use(keep_mentions, _SWALLOWING)
     for marker in ("footnote_ref", "footnote_anchor"):
         parser.add_render_rule(marker, lambda *_: "")
     return _prose(parser.render(_FRONT_MATTER.sub("", source)))

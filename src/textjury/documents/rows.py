@@ -14,6 +14,8 @@ from textjury.documents.limits import UnreadableError
 from textjury.ensembles.admission import MIN_WORDS, Textless
 
 SAMPLE_ROWS = 100
+INPUT_FILE = "input file"
+"""Where a row was read from, if it has a `file` column of its own."""
 
 _SENTENCE_WORDS = 5
 _COLUMNS_SHOWN = 30
@@ -60,7 +62,7 @@ def documents(
         text = cells.pop(_key(cells, chosen.text or "text"), None)
         if (label := _key(cells, "label")) != "label":
             cells["label"] = cells.pop(label)
-        cells.setdefault("file", name)
+        cells[INPUT_FILE if "file" in cells else "file"] = name
         if isinstance(text, str):
             yield Document(text, id_, cells)
         else:
@@ -83,6 +85,11 @@ def fold(column: str) -> str:
 def words(cell: str) -> int:
     """Counted only as far as tells prose from the rest."""
     return len(cell.split(maxsplit=MIN_WORDS))
+
+
+def is_prose(cell: object) -> bool:
+    """Whether it is long enough to judge."""
+    return isinstance(cell, str) and words(cell) >= MIN_WORDS
 
 
 def _look_ahead(rows: Iterator[Row], named: Columns) -> tuple[list[Row], UnreadableError | None]:

@@ -34,6 +34,8 @@ def _rows(lines: Iterator[Line], named: Columns) -> Iterator[Row]:
     first = _first_rows(sample, delimiter)
     top, titles = first[find_header([cells for _, cells in first], named)]
     header = column_names(titles)
+    # A delimiter at the header's end makes no column.
+    width = max((place for place, column in enumerate(header, 1) if column), default=0)
     folded = list(map(fold, titles))
     text, id_ = fold(named.text or "text"), fold(named.id or "id")
     feed = _Feed(chain(sample[top:], rest))
@@ -56,16 +58,25 @@ def _rows(lines: Iterator[Line], named: Columns) -> Iterator[Row]:
                 astray = True
                 yield Row(line.number, fault)
                 continue
+        else:
+            if delimiter == "\t" and _may_be_rows(feed.row, range(width, len(header) + 1)):
+                start, end = feed.row[0].number, feed.row[-1].number
+                fault = (
+                    f"lines {start} to {end} may be one row or several; "
+                    "quote each text that holds a quote mark, or save the table as CSV"
+                )
+                yield Row(start, fault)
+                continue
         number = feed.row[0].number
         # A table copied from a chat ends in a code fence.
         if not any(map(str.strip, cells)) or cells == ["```"] or _is_header(cells, folded):
             continue
-        if any(map(str.strip, cells[len(header) :])):
+        if any(map(str.strip, cells[width:])):
             yield Row(
                 number,
                 f"line {number} has more cells than the header; quote any with {delimiter!r}",
             )
-        elif astray and len(cells) < len(header):
+        elif astray and len(cells) < width:
             yield Row(number, f"line {number} seems to be part of the damaged row above it")
         else:
             astray = False
@@ -159,6 +170,13 @@ def _delimiter(sample: Sequence[Line], named: Columns) -> str:
     if headers:
         return min(headers, key=headers.__getitem__)
     return max(evenness, key=evenness.__getitem__)
+
+
+def _may_be_rows(lines: Sequence[Line], widths: range) -> bool:
+    """In a TSV with no quoting, two quote marks may enclose whole rows by chance."""
+    return len(lines) > 1 and all(
+        line.text.count("\t") + 1 in widths for line in lines if line.text.strip()
+    )
 
 
 def _is_header(cells: Sequence[str], folded: Sequence[str]) -> bool:

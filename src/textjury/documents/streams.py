@@ -1,11 +1,12 @@
 """Bytes and lines as they come, from a file, a pipe or gzip, with flat memory."""
 
-import codecs
 import gzip
 import io
 import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
+
+from charset_normalizer.utils import identify_sig_or_bom
 
 from textjury.documents import limits
 from textjury.documents.decoding import NOT_TEXT, decode
@@ -21,6 +22,8 @@ class Stream(io.RawIOBase):
         self.source = source
         self.head = self._ahead = source.read(_HEAD_BYTES)
         self.taken = 0
+        marked, _ = identify_sig_or_bom(self.head)
+        self.encoding = marked if marked in ("utf_16", "utf_32") else "utf-8-sig"
 
     def readable(self) -> bool:
         return True
@@ -31,13 +34,6 @@ class Stream(io.RawIOBase):
         self.taken += len(data)
         buffer[: len(data)] = data
         return len(data)
-
-    @property
-    def encoding(self) -> str:
-        if self.head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-            return "utf-32"
-        wide = self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return "utf-16" if wide else "utf-8-sig"
 
     @property
     def opening(self) -> str:

@@ -14,14 +14,13 @@ from textjury.documents.cells import plain
 from textjury.documents.headers import column_names, find_header, named_header
 from textjury.documents.limits import UnreadableError
 from textjury.documents.office import damage_reported, open_package
-from textjury.documents.rows import SAMPLE_ROWS, Columns, Row, documents, fold
+from textjury.documents.rows import SAMPLE_ROWS, Columns, Row, documents, fold, is_prose
 from textjury.documents.streams import Stream
 
 _ESCAPED_CONTROL = regex.compile(r"_x(00[01][0-9A-Fa-f])_")
 
 
 def read_workbook(stream: Stream, name: str, named: Columns) -> Iterator[Document]:
-    """The visible sheets that name the column; if none does, those where it is obvious."""
     import openpyxl
 
     file = open_package(stream, "xlsx", limits.WORKBOOK_BYTES, limits.WORKBOOK_BYTES)
@@ -30,9 +29,10 @@ def read_workbook(stream: Stream, name: str, named: Columns) -> Iterator[Documen
     with damage_reported("xlsx"):
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
     with closing(book):
-        sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        headed = [sheet for sheet in sheets if named_header(_top(sheet), named) is not None]
-        sheets = headed or [sheet for sheet in sheets if _top(sheet)]
+        visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
+        ranks = {sheet: _rank(top, named) for sheet in visible if (top := _top(sheet))}
+        best = max(ranks.values(), default=0)
+        sheets = [sheet for sheet, rank in ranks.items() if rank == best]
         if not sheets:
             raise UnreadableError("there are no rows in the file")
         for sheet in sheets:
@@ -43,6 +43,17 @@ def read_workbook(stream: Stream, name: str, named: Columns) -> Iterator[Documen
                 if len(sheets) == 1:
                     raise
                 yield Document("", place, {"file": name}, str(error))
+
+
+def _rank(top: list[list[str]], named: Columns) -> int:
+    """Highest if a sheet names the text column, then if it holds prose, then if it has labels."""
+    index = named_header(top, named)
+    if index is not None and fold(named.text or "text") in map(fold, top[index]):
+        return 3
+    # Prose in the first row is a note, since it has no header.
+    if any(is_prose(cell) for cells in top[1:] for cell in cells):
+        return 2
+    return int(index is not None)
 
 
 def _rows(sheet: Any, named: Columns) -> Iterator[Row]:

@@ -41,10 +41,10 @@ def passages(result: Result) -> list[Span]:
     return [span for span in result.spans if span.label == "ai"]
 
 
-def calibrated(result: Result, key: str) -> float | None:
-    """The `fpr` or the `threshold` that this text was judged by."""
+def threshold(result: Result) -> float | None:
+    """The one that this text was judged by."""
     calibration = result.provenance.get("calibration")
-    value = calibration.get(key) if isinstance(calibration, dict) else None
+    value = calibration.get("threshold") if isinstance(calibration, dict) else None
     return value if isinstance(value, int | float) else None
 
 

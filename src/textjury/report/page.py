@@ -12,6 +12,8 @@ from textjury.core.calibration import Calibration
 from textjury.core.document import Document
 from textjury.core.errors import SetupError
 from textjury.core.result import Result
+from textjury.ensembles.corpus.outcome import Outcome
+from textjury.ensembles.corpus.tally import Tally
 from textjury.ensembles.wording import batch_summary
 from textjury.report import explaining, rendering
 from textjury.report.histogram import histogram
@@ -61,14 +63,12 @@ class Page:
         self._sections: list[str] = []
         self._bytes = 0
         self._counts: Counter[explaining.Verdict] = Counter()
-        self._expected: float | None = 0
+        self._tally = Tally()
 
     def add(self, document: Document, result: Result) -> None:
         verdict = explaining.verdict(result)
         self._counts[verdict] += 1
-        if result.status == "ok" and self._expected is not None:
-            rate = explaining.calibrated(result, "fpr")
-            self._expected = None if rate is None else self._expected + rate
+        self._tally.add(result)
         number = self._counts.total()
         if number > MAX_ROWS:
             return
@@ -128,13 +128,13 @@ class Page:
         chart = None
         if self._calibration and result.score is not None and result.p_value is not None:
             scores = self._calibration.band(result.words).scores
-            chart = histogram(scores, result.score, explaining.calibrated(result, "threshold"))
+            chart = histogram(scores, result.score, explaining.threshold(result))
         quotes = explaining.quotes(result.findings)
         return rendering.render(
             "section.html",
             row=row,
             result=result,
-            rate=explaining.calibrated(result, "fpr"),
+            rate=Outcome.of(result).rate,
             passages=explaining.passages(result),
             chart=chart,
             marked=mark(text[:MAX_CHARACTERS], result.spans, quotes),
@@ -143,16 +143,15 @@ class Page:
         )
 
     def _whole(self) -> str:
-        counts = self._counts
-        flagged = counts[explaining.FLAGGED]
-        judged = flagged + counts[explaining.PARTLY] + counts[explaining.CLEAR]
+        counts, tally = self._counts, self._tally
+        judged = tally.statuses["ok"]
         unlisted = counts - Counter(row.verdict for row in self._rows)
         return rendering.render(
             "page.html",
             total=counts.total(),
             counts=sorted(counts.items()),
-            summary=batch_summary(judged, flagged, self._expected) if judged else None,
-            promised=self._expected is not None,
+            summary=batch_summary(judged, tally.flagged, tally.expected) if judged else None,
+            promised=tally.expected is not None,
             partly=counts[explaining.PARTLY],
             unlisted=sorted(unlisted.items()),
             rows=self._rows,
