@@ -28,6 +28,9 @@ FIT ?= ../shared/data/fit
 DTYPE ?= int8
 CALIBRATE = $(BIN)/textjury calibrate $(FIT)/*.jsonl -e $(@F) -o plugins/calibrations/$(@F).json
 STATISTICS := binoculars fast-detectgpt telescope irm likelihood rank log-rank entropy lrr
+# The corpora's names for one genre.
+GENRES ?= essay,student_essay creative,story,writing yelp,amazon_review,restaurant_review,blog \
+	finance,medicine,open_qa,reddit_eli5,wiki_csai
 LEARNERS := jury zero-shot fast
 REWRITERS := cma-zsd $(addprefix cma-zsd-,one-of-three unanimous revise-correct \
 	revise-reconstruct correct-reconstruct revise correct reconstruct)
@@ -36,7 +39,7 @@ REWRITERS := cma-zsd $(addprefix cma-zsd-,one-of-three unanimous revise-correct 
 calibrations: $(addprefix calibration/,$(LEARNERS) $(STATISTICS) $(REWRITERS)) passages/jury
 
 $(LEARNERS:%=calibration/%): $(READY)
-	$(CALIBRATE) --dtype $(DTYPE) --learn
+	$(CALIBRATE) --dtype $(DTYPE) --learn --leave-out domain $(GENRES:%=--alike %)
 
 # The half of the texts that gave no weights.
 passages/jury: calibration/jury

@@ -53,12 +53,16 @@ class Band(Frozen):
 
 
 class PassageRule(Frozen):
-    """How sentences' scores are joined into passages. Both are in normal deviates."""
+    """How a text's sentences score, in normal deviates from the bands' human scores."""
 
-    level: float
-    """Above this, a sentence counts towards AI."""
-    penalty: float = Field(ge=0)
-    """The evidence that a change of author takes."""
+    offset_spread: float = Field(ge=0)
+    """Between one text and another."""
+    human_spread: float = Field(gt=0)
+    """Within a text."""
+    ai_shift: float
+    ai_spread: float = Field(gt=0)
+    human_evidence: Band
+    """How mixed human texts seem."""
 
 
 def texts_needed(fpr: float) -> int:

@@ -62,8 +62,9 @@ class Reading:
     def between(self, start: int, end: int | None) -> Reading:
         """The tokens that begin in this range of characters."""
         starts = self.arrays["start"]
-        stop = None if end is None else int(np.searchsorted(starts, end))
-        return Reading(self.arrays, int(np.searchsorted(starts, start)), stop)
+        # In the array's own type, or NumPy would convert the whole array.
+        first, stop = starts.searchsorted(np.array([start, end or 0], dtype=starts.dtype))
+        return Reading(self.arrays, int(first), None if end is None else int(stop))
 
     def state(self, layer: int) -> Floats:
         """The tokens' mean hidden state after `layer`, each scaled to a root mean square of 1."""

@@ -235,7 +235,7 @@ def _bands(scored: list[dict[int, float]], needed: int) -> list[Band]:
 
     def sample(low: int, high: float) -> tuple[float, ...]:
         inside = ([s for band, s in by.items() if low <= band < high] for by in scored)
-        return tuple(float(f"{scores[-1]:.7g}") for scores in inside if scores)
+        return tuple(scores[-1] for scores in inside if scores)
 
     edges: list[float] = [float("inf")]
     for band in reversed(BANDS[1:]):

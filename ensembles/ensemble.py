@@ -63,13 +63,15 @@ class Ensemble(Member):
             return replace(context, weights=weights, threshold=threshold)
 
         findings = await together(
-            _contain(self.members[name].examine(text, scope(f"members.{name}")), name)
+            contained(self.members[name].examine(text, scope(f"members.{name}")), name)
             for name in active
         )
         if self.aggregator is None:
             verdict = findings[0].with_(children=findings, details={})
         else:
-            verdict = await _contain(self.aggregator.aggregate(findings, text, scope("aggregator")))
+            verdict = await contained(
+                self.aggregator.aggregate(findings, text, scope("aggregator"))
+            )
             verdict = verdict.with_(children=verdict.children or findings)
         if calibration is None or not verdict.ok or verdict.score is None:
             return verdict
@@ -82,10 +84,13 @@ class Ensemble(Member):
                 reason="too few human texts of this length were calibrated "
                 f"to promise a false-positive rate of {calibration.rate(fpr):g}",
             )
-        return verdict.with_(label="ai" if score >= threshold else "human")
+        label = "ai" if score >= threshold else "human"
+        if verdict.label not in (None, label):  # they argue for the label that was overruled
+            verdict = verdict.with_(confidence=None, rationale=None)
+        return verdict.with_(label=label)
 
 
-async def _contain(work: Awaitable[Finding], name: str = "") -> Finding:
+async def contained(work: Awaitable[Finding], name: str = "") -> Finding:
     """A plugin's fault becomes a failed finding, and only a finding that is ok has a label."""
     try:
         finding = await work

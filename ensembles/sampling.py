@@ -11,7 +11,13 @@ BANDS = (MIN_WORDS, 40, 80, 160, 320)
 
 def lot(document: Document) -> float:
     """A text's fixed place between 0 and 1, for samples and splits. A `group` shares one."""
-    return _fraction(document.fields.get("group") or document.text or document.id)
+    return _fraction(group_of(document) or document.text or document.id)
+
+
+def group_of(document: Document) -> str:
+    """What texts made from one prompt share. Empty for a text on its own."""
+    group = document.fields.get("group")
+    return "" if group is None else str(group)
 
 
 def band_of(words: int) -> int:

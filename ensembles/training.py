@@ -11,22 +11,25 @@ from textjury.core.batching import together
 from textjury.core.calibration import Band, Calibration
 from textjury.core.context import Weights
 from textjury.core.document import Document
-from textjury.core.errors import SetupError
+from textjury.core.errors import SetupError, unknown
 from textjury.core.learning import Example, Learned, LearningAggregator, LearningMember
 from textjury.core.plugin import Member
 from textjury.core.reading import Floats
 from textjury.core.text import WORD, Text
 from textjury.ensembles.admission import admit
+from textjury.ensembles.columns import cell, find_column, folded
 from textjury.ensembles.detector import Detector
-from textjury.ensembles.ensemble import Ensemble
+from textjury.ensembles.ensemble import Ensemble, contained
 from textjury.ensembles.labels import Example as Row
 from textjury.ensembles.sampling import BANDS, lot
 
-OPENING_WORDS = 128
-"""Weights are learned from openings, so that no corpus counts more for having longer texts."""
-AGGREGATOR_TEXTS = 1400
+OPENING_WORDS = 320
+"""Weights are learned from this much of each text, which bounds the cost of a long one."""
+AGGREGATOR_TEXTS = 600
 """An aggregator has few weights, and every member must score each text that it learns from."""
 _FOLDS = 5
+_MOST_CORPORA = 20
+"""More values of `source` than this are names of documents, not of corpora."""
 _FEWEST = 20
 
 
@@ -45,6 +48,19 @@ class Trained(NamedTuple):
 def learns(ensemble: Ensemble) -> bool:
     parts = [*ensemble.members.values(), ensemble.aggregator]
     return any(isinstance(part, LearningMember | LearningAggregator) for part in parts)
+
+
+def regrouped(rows: Sequence[Row], column: str, alike: Sequence[str]) -> list[Row]:
+    """The rows with `column` as their corpus. Each of `alike` lists values that count as one."""
+    column = find_column(column, (row.document for row in rows))
+    merged = {folded(value.strip()): names for names in alike for value in names.split(",")}
+    values = [folded(cell(row.document, column)) for row in rows]
+    for value in merged.keys() - values:
+        raise SetupError(unknown(f"{column} in --alike", value, set(values)))
+    return [
+        Row(replace(document, fields={**document.fields, "source": merged.get(value, value)}), ai)
+        for (document, ai), value in zip(rows, values, strict=True)
+    ]
 
 
 def train(detector: Detector, rows: Sequence[Row], progress: Callable[[], None]) -> Trained:
@@ -114,7 +130,9 @@ def _folds(rows: Sequence[Row]) -> list[str]:
     """Whole corpora, by `source`, if both labels are left when any one is taken out."""
     sources = [_source(document) for document, _ in rows]
     kinds = set(zip(sources, (is_ai for _, is_ai in rows), strict=True))
-    if all(len({ai for source, ai in kinds if source != out}) == 2 for out in set(sources)):
+    if len(corpora := set(sources)) <= _MOST_CORPORA and all(
+        len({ai for source, ai in kinds if source != out}) == 2 for out in corpora
+    ):
         return sources
     return [f"fold {int(lot(document) * 1e6) % _FOLDS}" for document, _ in rows]
 
@@ -133,8 +151,10 @@ def _scores(
 
     async def examine(example: Example) -> list[float | None]:
         context = detector.context()
-        findings = await together(m.examine(example.text, context) for m in members.values())
-        return [finding.score for finding in findings]
+        findings = await together(
+            contained(member.examine(example.text, context)) for member in members.values()
+        )
+        return [finding.score if finding.ok else None for finding in findings]
 
     rows = []
     for scores in detector.session.stream(map(examine, examples)):

@@ -3,12 +3,13 @@ import random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.toys import FirstWord, numbered
+from support.toys import FirstWord, numbered, panel
 
 import textjury
-from textjury import Calibration, Document, Ensemble, SetupError
+from textjury import Calibration, Document, Ensemble, Finding, MemberError, Scorer, SetupError
 from textjury.core.calibration import Band
 from textjury.ensembles.calibrating import calibrate
+from textjury.ensembles.sampling import lot
 
 NUMBERS = Ensemble(members={"number": FirstWord()})
 
@@ -99,3 +100,42 @@ def test_a_broken_or_newer_file_is_one_clear_error(tmp_path, content):
     (tmp_path / "c.json").write_text(content)
     with pytest.raises(SetupError, match="not a calibration"):
         Calibration.load(tmp_path / "c.json")
+
+
+class Votes(Scorer):
+    """Says what the word at its place in the text says."""
+
+    use = "votes"
+
+    place: int
+
+    async def examine(self, text, context):
+        if (word := text.value.split()[self.place]) == "fails":
+            raise MemberError("no vote")
+        return Finding(score=float(word == "ai"), label=word, confidence=0.9, rationale="Says so.")
+
+
+def ballot(*votes):
+    return " ".join(votes) + " and so the people of the town went on with it" * 3
+
+
+def test_tied_scores_keep_the_promise_and_a_missing_vote_is_not_human():
+    voters = textjury.load(panel(1, *(Votes(place=n) for n in range(3))), raw=True)
+    human = [ballot("ai", "human", "human")] * 60 + [ballot("human", "human", "human")] * 140
+    voters = voters.calibrated(textjury.calibrate(voters, human))
+    one, two, missing = voters.detect_many(
+        ballot("ai", second, "human") for second in ("human", "ai", "fails")
+    )
+    assert (one.label, one.rationale) == ("human", "1 of 3 members voted AI; it takes 2.")
+    assert (two.label, missing.status) == ("ai", "abstained")
+
+
+def test_an_overruled_label_takes_its_reasons_with_it():
+    voter = textjury.load(Votes(place=0), raw=True)
+    result = voter.calibrated(textjury.calibrate(voter, [ballot("ai")] * 99)).detect(ballot("ai"))
+    assert (result.label, result.confidence) == ("human", None)
+    assert result.rationale.startswith("Nearly all human texts")
+
+
+def test_group_zero_is_a_group():
+    assert len({lot(Document(text, fields={"group": 0})) for text in "abc"}) == 1

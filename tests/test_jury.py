@@ -15,6 +15,8 @@ from textjury import Calibration, Document, Ensemble, Finding, Scorer, SetupErro
 from textjury.core.learning import Learned, LearningMember
 from textjury.ensembles.calibrating import calibrate
 from textjury.ensembles.corpus.tally import Tally
+from textjury.ensembles.labels import Example
+from textjury.ensembles.training import regrouped
 from textjury.plugins.agents.triage import Triage
 from textjury.plugins.aggregators.fusion import Fusion
 from textjury.plugins.backends.causal_lm import CausalLM
@@ -166,3 +168,11 @@ def test_the_shipped_ensembles_flag_the_example_however_it_is_typed(name, real_s
 
 def test_jury_is_the_default():
     assert textjury.load().name == "jury"
+
+
+def test_genres_can_be_left_out_in_place_of_corpora():
+    rows = [Example(Document("", fields={"Domain": d}), False) for d in ("News", "story", "tale")]
+    sources = [row.document.fields["source"] for row in regrouped(rows, "domain", ["story,Tale"])]
+    assert sources == ["news", "story,Tale", "story,Tale"]
+    with pytest.raises(SetupError, match="nearest valid name is 'story'"):
+        regrouped(rows, "domain", ["stories,tale"])

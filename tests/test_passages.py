@@ -7,16 +7,25 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import norm
 
 import textjury
 from textjury import Calibration, Document, Ensemble, Finding, Scorer, SetupError
 from textjury.cli.verdicts import render
 from textjury.core.calibration import Band, PassageRule
+from textjury.ensembles.authorship import infer
 from textjury.ensembles.calibrating import calibrate
-from textjury.ensembles.passages import Unit, discoveries, segment, unit_ranges
+from textjury.ensembles.passages import unit_ranges
 from textjury.ensembles.splicing import fit_passages, splices
 
-PLAIN = "the people who live in this town have always thought that it was a good place".split()
+PLAIN = ["the", "people", "who", "live", "in", "this", "town", "have", "always", "thought", "so"]
+RULE = PassageRule(
+    offset_spread=0.5,
+    human_spread=0.8,
+    ai_shift=2,
+    ai_spread=1.1,
+    human_evidence=Band(min_words=200, scores=(0,)),
+)
 quick = settings(derandomize=True, deadline=None, max_examples=60)
 
 
@@ -49,7 +58,7 @@ def detector(corpus):
     human, ai = corpus
     bare = textjury.load(Ensemble(members={"tell": Tell()}), cache=False)
     bare = bare.calibrated(calibrate(bare, human).calibration)
-    return bare.calibrated(fit_passages(bare, human[:30], ai))
+    return bare.calibrated(fit_passages(bare, human[:120], ai))
 
 
 def test_a_passage_is_found_in_the_text_as_read(detector):
@@ -77,8 +86,7 @@ def test_whole_texts_are_one_span(detector):
 
 def test_a_long_text_does_not_collect_false_passages(detector):
     rng = random.Random(3)
-    eager = detector.calibration.model_copy(update={"passages": PassageRule(level=1, penalty=0)})
-    results = detector.calibrated(eager).detect_many([prose(rng, 150) for _ in range(20)])
+    results = detector.detect_many([prose(rng, 150) for _ in range(20)])
     shares = [result.ai_share for result in results if result.label == "human"]
     assert len(shares) >= 18
     assert set(shares) == {0}
@@ -87,41 +95,45 @@ def test_a_long_text_does_not_collect_false_passages(detector):
 def test_the_rule_is_saved_and_outlives_new_thresholds(detector, corpus):
     detector.calibration.save("rule.json")
     assert Calibration.load("rule.json").passages == detector.calibration.passages
-    assert detector.calibration.provenance["passages"]["in_sample_accuracy"] > 0.95
+    assert detector.calibration.passages.human_spread == pytest.approx(1, abs=0.25)
     refitted = calibrate(detector, corpus[0][:120]).calibration
     assert refitted.passages == detector.calibration.passages
 
 
 def test_fitting_needs_pairs(detector, corpus):
-    with pytest.raises(SetupError, match="20 or more pairs"):
+    with pytest.raises(SetupError, match="need 20 pairs"):
         fit_passages(detector, corpus[0], [])
 
 
 def test_a_splice_says_who_wrote_each_part(detector):
     human, ai = (f"{name} {'word ' * 25}end. " * 6 for name in ("Person", "Model"))
     made = list(splices(detector, [Document(human)] * 6, [Document(ai)]))
-    assert {len(splice.truth) for splice in made} == {2, 3, 4}
-    for text, truth in made:
-        for start, end, is_ai in truth:
-            assert ("Model" in text[start:end], "Person" in text[start:end]) == (is_ai, not is_ai)
+    assert {np.diff(splice.is_ai).sum() for splice in made} == {1, 2, 3}
+    for text, is_ai in made:
+        for start, end in unit_ranges(text):
+            assert set(is_ai[start:end]) == {"Model" in text[start:end]}
 
 
 @quick
-@given(
-    st.lists(st.tuples(st.integers(20, 80), st.floats(-3, 3)), min_size=1, max_size=7),
-    st.floats(0, 2),
-    st.floats(0, 3),
-)
-def test_the_segmentation_is_the_best_of_all(rows, level, penalty):
-    units = [Unit(n, n + 1, words, z) for n, (words, z) in enumerate(rows)]
+@given(st.lists(st.floats(-2, 4), min_size=1, max_size=6))
+def test_inference_is_the_sum_over_every_labelling(deviations):
+    offsets = np.linspace(-3.5, 3.5, 11)
+    weights = {}
+    for labels in product([0, 1], repeat=len(deviations)):
+        prior = 0.5 * math.prod(0.75 if a == b else 0.25 for a, b in pairwise(labels))
+        ai = np.array(labels)
+        densities = norm.pdf(deviations, 0.5 * offsets[:, None] + 2 * ai, np.where(ai, 1.1, 0.8))
+        weights[labels] = prior * norm.pdf(offsets) @ densities.prod(1)
+    total = sum(weights.values())
+    alone = weights[(0,) * len(deviations)] / (0.5 * 0.75 ** (len(deviations) - 1))
+    found = infer(np.array(deviations), RULE)
+    assert found.evidence == pytest.approx(math.log(total / alone), abs=1e-9)
+    assert found.ai == pytest.approx(sum(np.array(k) * w for k, w in weights.items()) / total)
 
-    def worth(labels):
-        gains = [math.sqrt(words / 20) * (z - level) for words, z in rows]
-        return np.dot(gains, labels) - penalty * sum(a != b for a, b in pairwise(labels))
 
-    runs = segment(units, PassageRule(level=level, penalty=penalty))
-    found = [run.is_ai for run in runs for _ in range(run.start, run.end)]
-    assert worth(found) == pytest.approx(max(map(worth, product([0, 1], repeat=len(rows)))))
+def test_a_writer_who_scores_high_throughout_is_not_mixed():
+    even, stepped = np.full(20, 1.0), np.repeat([0.0, 2.0], 10)
+    assert infer(even, RULE).evidence < 0 < 5 < infer(stepped, RULE).evidence
 
 
 @quick
@@ -139,11 +151,6 @@ def test_the_tail_goes_on_past_the_sample():
     band = Band(min_words=20, scores=np.random.default_rng(0).exponential(size=4000).tolist())
     assert band.tail(1) == band.p_value(1)
     assert math.log(band.tail(12)) == pytest.approx(-12, rel=0.1)
-
-
-def test_more_passages_may_stand_when_several_are_clear():
-    assert discoveries([0.015, 0.5], 0.01) == 0
-    assert discoveries([0.001, 0.015, 0.5], 0.01) == 0.015
 
 
 def test_jury_marks_a_machine_passage_after_public_human_text(data, real_session, request):

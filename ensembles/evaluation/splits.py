@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import regex
 
-from textjury.ensembles.columns import cell, folded
+from textjury.ensembles.columns import cell, folded, input_file
 from textjury.ensembles.labels import Example
 
 Key = tuple[str, ...]
@@ -24,7 +24,7 @@ def split(examples: Sequence[Example], columns: Sequence[str]) -> dict[Key, list
         cells = ((column, cell(example.document, column)) for column in columns)
         key = tuple(spellings.setdefault((column, folded(v)), v) for column, v in cells)
         (ai if example.ai else human)[key].append(row)
-    files = [cell(example.document, "file") for example in examples]
+    files = [input_file(example.document) for example in examples]
     splits: dict[Key, list[int]] = {}
     for key, rows in ai.items():
         if not (others := human.get(key)):

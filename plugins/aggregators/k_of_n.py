@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from textjury.core.context import Context
-from textjury.core.errors import SetupError
 from textjury.core.findings import Finding
 from textjury.core.plugin import Aggregator
 from textjury.core.text import Text
@@ -24,33 +23,41 @@ class KOfN(Aggregator):
     k: int = Field(ge=1)
 
     async def aggregate(self, findings: Sequence[Finding], text: Text, context: Context) -> Finding:
-        if self.k > len(findings):
-            raise SetupError(f"k-of-n asks for {self.k} votes of only {len(findings)} members")
+        asked, threshold = len(findings), context.threshold
+        if self.k > asked:
+            return Finding.abstained(f"k-of-n asks for {self.k} votes of only {asked} members")
         if any(finding.label for finding in findings):
-            return self._count(findings, sum(f.label == "ai" for f in findings) / len(findings))
+            # A calibrated share of the votes stands in for k.
+            k = (
+                self.k
+                if threshold is None
+                else sum(n / asked < threshold for n in range(asked + 1))
+            )
+            return _count(findings, k, sum(f.label == "ai" for f in findings) / asked)
         scores = sorted((f.score for f in findings if f.ok and f.score is not None), reverse=True)
         score = scores[min(self.k, len(scores)) - 1] if scores else None
-        if context.threshold is None and len(scores) == len(findings):
+        if threshold is None and len(scores) == asked:
             return Finding(score=score)
-        return self._count([_vote(finding, context.threshold) for finding in findings], score)
+        return _count([_vote(finding, threshold) for finding in findings], self.k, score)
 
-    def _count(self, votes: Sequence[Finding], score: float | None) -> Finding:
-        ayes = sum(vote.label == "ai" for vote in votes)
-        missing = [vote for vote in votes if vote.label is None]
-        if ayes < self.k <= ayes + len(missing):
-            worst = max(missing, key=lambda vote: (vote.status == "failed", not vote.ok))
-            why = worst.reason or "it gives a score but has no threshold"
-            return Finding(
-                status="failed" if all(v.status == "failed" for v in votes) else "abstained",
-                reason=f"the vote of {worst.name!r} could change the outcome and is missing: {why}",
-                children=tuple(votes),
-            )
+
+def _count(votes: Sequence[Finding], k: int, score: float | None) -> Finding:
+    ayes = sum(vote.label == "ai" for vote in votes)
+    missing = [vote for vote in votes if vote.label is None]
+    if ayes < k <= ayes + len(missing):
+        worst = max(missing, key=lambda vote: (vote.status == "failed", not vote.ok))
+        why = worst.reason or "it gives a score but has no threshold"
         return Finding(
-            score=score,
-            label="ai" if ayes >= self.k else "human",
-            rationale=f"{ayes} of {len(votes)} members voted AI; it takes {self.k}.",
+            status="failed" if all(v.status == "failed" for v in votes) else "abstained",
+            reason=f"the vote of {worst.name!r} could change the outcome and is missing: {why}",
             children=tuple(votes),
         )
+    return Finding(
+        score=score,
+        label="ai" if ayes >= k else "human",
+        rationale=f"{ayes} of {len(votes)} members voted AI; it takes {k}.",
+        children=tuple(votes),
+    )
 
 
 def _vote(finding: Finding, threshold: float | None) -> Finding:

@@ -7,7 +7,6 @@ from torch import Tensor
 
 Linear = Callable[[Tensor], Tensor]
 
-_TYPICAL_ROWS = 512
 _LEVELS = 127
 _ZERO_POINT = 128
 _TINY = 1e-8
@@ -28,13 +27,13 @@ class FloatLinear:
 class PackedLinear:
     """The same on oneDNN's kernel, which otherwise rearranges the weight for every product."""
 
-    def __init__(self, weight: Tensor) -> None:
-        self._dtype = weight.dtype
-        self._packed = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
+    def __init__(self, weight: Tensor, bias: Tensor | None = None, typical_rows: int = 512) -> None:
+        self._dtype, self._bias = weight.dtype, bias
+        self._packed = torch.ops.mkldnn._reorder_linear_weight(weight, typical_rows)
 
     def __call__(self, x: Tensor) -> Tensor:
         product: Tensor = torch.ops.mkldnn._linear_pointwise(
-            x.to(self._dtype), self._packed, None, "none", [], ""
+            x.to(self._dtype), self._packed, self._bias, "none", [], ""
         )
         return product
 

@@ -61,7 +61,9 @@ class TokenPass:
     def __init__(self, scoring: Network, reference: Network | None, needs: Needs, sizes: Sizes):
         self._scoring, self._reference = scoring, reference
         self._needs, self._sizes = needs, sizes
-        self._columns = PREDICTIONS * needs.predictions + REFERENCE * needs.reference
+        self._columns = (
+            PREDICTIONS + REFERENCE if needs.reference else PREDICTIONS * needs.predictions
+        )
 
     @torch.inference_mode()
     def run(self, texts: Sequence[Tensor], window: int) -> list[Arrays]:

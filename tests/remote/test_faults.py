@@ -97,7 +97,9 @@ def test_an_unreachable_server_stops_the_run(provider, ask):
 
 
 @both_sdks
-@pytest.mark.parametrize("step", [error(400, "Prompt too long"), error(403, "Input was flagged")])
+@pytest.mark.parametrize(
+    "step", [error(400, "Prompt too long"), error(403, "Flagged: my spend limit")]
+)
 def test_a_refused_text_fails_alone_and_at_once(provider, step, ask, server):
     server.script.append(step)
     with pytest.raises(MemberError, match="status 40"):

@@ -60,10 +60,10 @@ def reported(error: Any, status: int = 200, retry_after: float = 0) -> FaultErro
 def _kind(status: int, words: str) -> Kind:
     if status >= 500 or status in (408, 409):
         return "transient"
+    if status == 403 and _MODERATED.search(words):  # first, since it may quote the judged text
+        return "unusable"
     if status == 402 or _NO_CREDIT.search(words):
         return "credit"
-    if status == 403 and _MODERATED.search(words):
-        return "unusable"
     if status in (401, 403) or _BAD_KEY.search(words):
         return "key"
     if status in (404, 405) or 300 <= status < 400 or _NO_MODEL.search(words):

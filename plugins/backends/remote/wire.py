@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from ipaddress import ip_address
 from typing import Any, ClassVar, Literal
 from urllib.parse import urlsplit
 
@@ -43,6 +44,13 @@ class Answer:
     output_tokens: int
 
 
+def _is_this_machine(host: str) -> bool:
+    try:
+        return (number := ip_address(host)).is_loopback or number.is_unspecified
+    except ValueError:
+        return host == "localhost"
+
+
 class Wire(ABC):
     """One SDK's client. `vendor` is true only at the address of that SDK's own maker."""
 
@@ -54,9 +62,10 @@ class Wire(ABC):
         http = httpx2.AsyncClient(
             verify=_certificates(),
             limits=httpx2.Limits(max_connections=None),
-            # A redirect or a proxy would take the text to a host that the user did not name.
+            # A redirect would take the text to a host that the user did not name, and a proxy
+            # would take it off a machine that it need not leave.
             follow_redirects=False,
-            trust_env=urlsplit(address).hostname not in ("127.0.0.1", "::1", "localhost"),
+            trust_env=not _is_this_machine(urlsplit(address).hostname or ""),
             event_hooks={"request": [] if vendor else [self._strip_headers]},
         )
         self._connect(

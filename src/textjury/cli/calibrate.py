@@ -37,6 +37,17 @@ def calibrate(
         bool,
         typer.Option("--learn", help="Refit the ensemble's weights too, on half of the texts."),
     ] = False,
+    leave_out: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="In learning, leave out each value of this column in turn; source if not given.",
+        ),
+    ] = None,
+    alike: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="Values to leave out together. May be repeated."),
+    ] = None,
     passages: Annotated[
         bool,
         typer.Option("--passages", help="Keep the thresholds; fit the rule that marks passages."),
@@ -76,6 +87,8 @@ def calibrate(
         data, text_column, id_column, where, "human" if rule == "fpr" else None
     )
     examples = first_of_each((e for e in examples if lot(e.document) < share), sample)
+    if leave_out or alike:
+        examples = training.regrouped(examples, leave_out or "source", alike or ())
     human = [example.document for example in examples if not example.ai]
     ai = [example.document for example in examples if example.ai]
     session = options.open_session(
@@ -162,8 +175,8 @@ def _summary(calibration: Calibration) -> str:
     facts = calibration.provenance
     if isinstance(spliced := facts.get("passages"), dict):
         return (
-            f"Passages fitted to {spliced['splices']} spliced texts. On those same texts, the "
-            f"share of characters labelled rightly is {spliced['in_sample_accuracy']}."
+            f"Passages fitted to {spliced['splices']} splices "
+            f"and {spliced['human_texts']} human texts."
         )
     if not isinstance(measured := facts.get("in_sample"), dict):
         return f"Fitted to {facts['human_texts']:,} texts, taken as human."

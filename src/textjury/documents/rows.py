@@ -12,10 +12,9 @@ import regex
 from textjury.core.document import Document
 from textjury.documents.limits import UnreadableError
 from textjury.ensembles.admission import MIN_WORDS, Textless
+from textjury.ensembles.columns import INPUT_FILE
 
 SAMPLE_ROWS = 100
-INPUT_FILE = "input file"
-"""Where a row was read from, if it has a `file` column of its own."""
 
 _SENTENCE_WORDS = 5
 _COLUMNS_SHOWN = 30

@@ -6,8 +6,7 @@ from fnmatch import fnmatchcase
 
 from textjury.core.document import Document
 from textjury.core.errors import SetupError
-from textjury.documents.rows import INPUT_FILE
-from textjury.ensembles.columns import cell, find_column, folded
+from textjury.ensembles.columns import cell, find_column, folded, input_file
 from textjury.ensembles.labels import Example, meaning
 
 
@@ -46,7 +45,7 @@ def first_of_each(examples: Iterable[Example], count: int | None) -> list[Exampl
     seen: Counter[tuple[str, bool]] = Counter()
     sample = []
     for example in examples:
-        kind = cell(example.document, INPUT_FILE) or cell(example.document, "file"), example.ai
+        kind = input_file(example.document), example.ai
         seen[kind] += 1
         if count is None or seen[kind] <= count:
             sample.append(example)
