@@ -5,6 +5,7 @@ both models, full logits, then Fast-DetectGPT's statistic.
 """
 
 import argparse
+import compileall
 import statistics
 import subprocess
 import sys
@@ -115,15 +116,21 @@ def scaling(options: argparse.Namespace) -> None:
 
 
 def start_up(_: argparse.Namespace) -> None:
-    def median(*command: object) -> float:
-        run = partial(subprocess.run, command, capture_output=True, check=True)
-        return statistics.median(seconds(run) for _ in range(3))
-
+    # pip compiles what it installs, torch included, but not an editable checkout.
+    package = Path(textjury.__file__).parent
+    for folder in [package, *filter(Path.is_dir, package.iterdir())]:
+        compileall.compile_dir(folder, quiet=1)
     imports = "import torch; from transformers import AutoModelForCausalLM, AutoTokenizer"
-    base = median(sys.executable, "-c", imports)
-    for program, argument in [("detect", "--help"), ("textjury", "list")]:
-        taken = median(Path(sys.executable).with_name(program), argument)
-        print(f"{program} {argument}: {taken / base:.2f} of the imports' {base:.1f} s")
+    commands = [
+        [sys.executable, "-c", imports],
+        [Path(sys.executable).with_name("detect"), "--help"],
+        [Path(sys.executable).with_name("textjury"), "list"],
+    ]
+    run = partial(subprocess.run, capture_output=True, check=True)
+    rounds = [[seconds(partial(run, command)) for command in commands] for _ in range(7)]
+    base, *times = map(statistics.median, zip(*rounds, strict=True))
+    for (program, argument), taken in zip(commands[1:], times, strict=True):
+        print(f"{program.name} {argument}: {taken / base:.2f} of the imports' {base:.1f} s")
 
 
 def main() -> None:

@@ -133,7 +133,7 @@ def test_browsing_loads_no_heavy_library(arguments):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pydantic" in imported
     assert not imported & {"torch", "transformers", "openai", "anthropic", "sklearn"}
-    assert not imported & {"ray", "pyarrow", "joblib"}
+    assert not imported & {"ray", "pyarrow", "joblib", "textjury.documents", "textjury.report"}
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from typing import Any
-from unittest.mock import patch
 
 import regex
 
@@ -42,6 +41,8 @@ def check(address: str) -> None:
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """Enter this before importing Ray, which reads its variables on import."""
+    from unittest.mock import patch
+
     variables = _ALWAYS | (_ONE_MACHINE if _LOOPBACK.fullmatch(address) else {})
     variables["RAY_BACKEND_LOG_LEVEL"] = os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")
     if address == LOCAL:
@@ -67,6 +68,8 @@ def connected(address: str) -> Iterator[None]:
 
 
 def _start(address: str) -> None:
+    from unittest.mock import patch
+
     import ray
     from ray._private import node, ray_constants
 

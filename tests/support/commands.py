@@ -1,5 +1,6 @@
 """The commands, run in this process with the toy plugins installed."""
 
+import gc
 import io
 import sys
 from typing import NamedTuple
@@ -24,4 +25,5 @@ def run(capsys, *argv, stdin=b""):
         patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
         with pytest.raises(SystemExit) as stop:
             getattr(main, argv[0])()
+    gc.unfreeze()
     return Outcome(stop.value.code or 0, *capsys.readouterr())

@@ -7,13 +7,8 @@ from typing import Annotated
 import typer
 
 from textjury.api import load
-from textjury.cli import dry_run, options, spreading
-from textjury.cli.delivery import Delivery
-from textjury.cli.sources import Source
+from textjury.cli import options, spreading
 from textjury.core.errors import SetupError
-from textjury.ensembles.corpus.identity import configuration
-from textjury.ensembles.corpus.output import Output
-from textjury.report.page import Page
 
 
 def detect(
@@ -69,6 +64,14 @@ def detect(
     raw: options.Raw = False,
 ) -> None:
     """Tell whether texts were written by a language model, and why."""
+    # Imported here, so that --help does not wait for the readers and writers.
+    from textjury.cli import dry_run
+    from textjury.cli.delivery import Delivery
+    from textjury.cli.sources import Source
+    from textjury.ensembles.corpus.identity import configuration
+    from textjury.ensembles.corpus.output import Output
+    from textjury.report.page import Page
+
     source = Source(inputs, text_column, id_column, spreading.parse_shard(shard), output, html)
     if retry_failed and not (output and source.rereadable):
         raise SetupError("--retry-failed needs -o FILE, and input from files, not from a pipe")
