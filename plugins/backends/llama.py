@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
+from threading import Lock
 from typing import Any
 
 import torch
@@ -46,7 +47,7 @@ class PackedLlama:
         tied = model.lm_head.weight is model.model.embed_tokens.weight
         self._unembedding = self._embeddings if tied else model.lm_head.weight.detach().clone()
         self._final_norm = model.model.norm.weight.detach().clone()
-        self._linear = linear
+        self._linear, self._building = linear, Lock()
         self._sample = None if tuning is None else _normalise(tuning[0], self._epsilon)
 
     @cached_property
@@ -73,7 +74,9 @@ class PackedLlama:
         return States(_normalise(states, self._epsilon) if to_end else None, kept)
 
     def head(self, rows: Tensor) -> Tensor:
-        return self._head(rows)
+        with self._building:  # Two lanes may come at once.
+            head = self._head
+        return head(rows)
 
 
 class _Positions:

@@ -16,6 +16,7 @@ from textjury.core.reading import Needs, Reading
 from textjury.core.store import Store, digest
 from textjury.plugins.backends import loading
 from textjury.plugins.backends.hub import Checkpoint, locate
+from textjury.plugins.backends.lanes import Lane, TwoLanes
 from textjury.plugins.backends.linear import FloatLinear, PackedLinear, SelfTuningLinear
 from textjury.plugins.backends.llama import PackedLlama, is_plain_llama
 from textjury.plugins.backends.network import Network, TransformersNetwork
@@ -64,7 +65,8 @@ class ModelPair:
         window = self._checked_window(needs)
         reference = self._reference_network if needs.reference else None
         encoded = [self._encode(text) for text in texts]
-        token_pass = TokenPass(self._scoring_network, reference, needs, self._sizes)
+        lanes = self._lanes if reference else Lane()
+        token_pass = TokenPass(self._scoring_network, reference, needs, self._sizes, lanes)
         results = token_pass.run([ids for ids, _ in encoded], window)
         for text, (_, starts), arrays in zip(texts, encoded, results, strict=True):
             arrays["start"] = np.array(starts[1:], dtype=np.int32)
@@ -103,6 +105,13 @@ class ModelPair:
                 raise SetupError(f"{self.scoring.name!r} has no inner layer {layer}")
         limits = [getattr(config, "max_position_embeddings", None) for config in configs]
         return min([self._window, *(limit for limit in limits if limit and limit > 1)])
+
+    @cached_property
+    def _lanes(self) -> Lane:
+        """A lane for each model. transformers' own models are not safe to share among threads."""
+        networks = self._scoring_network, self._reference_network
+        packed = all(isinstance(network, PackedLlama) for network in networks)
+        return TwoLanes() if packed and TwoLanes.possible() else Lane()
 
     @cached_property
     def _tokenizer(self) -> Any:

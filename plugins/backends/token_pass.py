@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 
 import numpy as np
 import torch
@@ -10,6 +12,7 @@ from torch import Tensor
 
 from textjury.core.errors import SetupError
 from textjury.core.reading import BLOCK, Needs
+from textjury.plugins.backends.lanes import Lane
 from textjury.plugins.backends.network import Network
 from textjury.plugins.backends.reduction import PREDICTIONS, REFERENCE, reduce_tile
 
@@ -58,9 +61,11 @@ def windows(text: int, tokens: int, size: int) -> Iterator[Window]:
 class TokenPass:
     """Runs a scoring network, and a reference network where one is needed, over token ids."""
 
-    def __init__(self, scoring: Network, reference: Network | None, needs: Needs, sizes: Sizes):
+    def __init__(
+        self, scoring: Network, reference: Network | None, needs: Needs, sizes: Sizes, lanes: Lane
+    ) -> None:
         self._scoring, self._reference = scoring, reference
-        self._needs, self._sizes = needs, sizes
+        self._needs, self._sizes, self._lanes = needs, sizes, lanes
         self._columns = (
             PREDICTIONS + REFERENCE if needs.reference else PREDICTIONS * needs.predictions
         )
@@ -98,30 +103,34 @@ class TokenPass:
     def _forward(self, batch: list[Tensor]) -> tuple[Tensor, dict[int, Tensor]]:
         """A row of statistics and of hidden states for each token, first tokens' being junk."""
         ids = torch.cat(batch)
-        states = self._scoring.body(batch, self._needs.layers, bool(self._columns))
+        bodies = [partial(self._scoring.body, batch, self._needs.layers, bool(self._columns))]
+        if self._reference:
+            bodies.append(partial(self._reference.body, batch, (), True))
+        states, *others = self._lanes.map(call, bodies)
         layers = {layer: values.float().cpu() for layer, values in states.layers.items()}
         if states.last is None or not self._columns:
             return torch.empty(len(ids), 0), layers
-        other = self._reference.body(batch, (), True).last if self._reference else None
         tokens = torch.stack([ids.roll(-1), ids], dim=1).to(states.last.device)
-        tiles = []
-        for rows in _slices(len(ids), self._sizes.head):
-            logits = self._scoring.head(states.last[rows])
-            twin = None
-            if self._reference and other is not None:
-                twin = self._reference.head(other[rows])
-                # Twins may pad one vocabulary to different sizes.
-                shared = min(logits.shape[1], twin.shape[1])
-                logits, twin = logits[:, :shared], twin[:, :shared]
-            for tile in _slices(len(logits), self._sizes.tile):
-                twin_tile = None if twin is None else twin[tile]
-                tiles.append(reduce_tile(logits[tile], twin_tile, tokens[rows][tile]))
-        statistics = torch.cat(tiles).cpu()
+        reduce = partial(self._reduce, states.last, others[0].last if others else None, tokens)
+        statistics = torch.cat(self._lanes.map(reduce, _slices(len(ids), self._sizes.head))).cpu()
         # A row's logits predict the next token, but the echo is about the row's own.
         aligned = statistics.roll(1, dims=0)
         echo = PREDICTIONS.index("echo_logp")
         aligned[:, echo] = statistics[:, echo]
         return aligned, layers
+
+    def _reduce(self, last: Tensor, other: Tensor | None, tokens: Tensor, rows: slice) -> Tensor:
+        logits, twin = self._scoring.head(last[rows]), None
+        if self._reference and other is not None:
+            twin = self._reference.head(other[rows])
+            # Twins may pad one vocabulary to different sizes.
+            shared = min(logits.shape[1], twin.shape[1])
+            logits, twin = logits[:, :shared], twin[:, :shared]
+        tiles = [
+            reduce_tile(logits[tile], None if twin is None else twin[tile], tokens[rows][tile])
+            for tile in _slices(len(logits), self._sizes.tile)
+        ]
+        return torch.cat(tiles)
 
 
 class _Totals:
