@@ -49,4 +49,4 @@ $(STATISTICS:%=calibration/%): $(READY)
 	$(CALIBRATE) --dtype $(DTYPE) --share 0.5
 
 $(REWRITERS:%=calibration/%): $(READY)
-	$(CALIBRATE) --dtype bfloat16 --fpr 0.05 --sample 6 --max-words 50 --no-openings
+	$(CALIBRATE) --dtype bfloat16 --sample 24 --max-words 50 --no-openings

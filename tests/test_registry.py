@@ -108,6 +108,11 @@ def test_every_shipped_ensemble_builds():
         assert registry.models(ensemble).keys() == ensemble.aliases()
 
 
+def test_no_shipped_calibration_has_gone_stale():
+    for path in open_registry().catalog.calibration_files:
+        assert textjury.load(path.stem).calibration.ensemble == path.stem
+
+
 keys = st.sampled_from(["a", "b", "use"])
 tables = st.dictionaries(keys, st.recursive(st.integers(0, 2), lambda v: st.dictionaries(keys, v)))
 
