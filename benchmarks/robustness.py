@@ -1,8 +1,9 @@
-"""Whether reformatting moves a verdict, which texts get none, and what `cascade` sends on."""
+"""Which texts get no verdict, what `cascade` sends on, and what polish or reformatting does."""
 
 import argparse
 import random
 import textwrap
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import regex
 
 import textjury
 from textjury.documents.reading import read_documents
+from textjury.ensembles.wording import wilson
 from textjury.plugins.agents.triage import Triage
 
 CYRILLIC = dict(zip("aceopxy", "\u0430\u0441\u0435\u043e\u0440\u0445\u0443", strict=True))
@@ -46,6 +48,7 @@ def main() -> None:
     jury = textjury.load("jury", dtype=options.dtype)
     unsure_below = Triage.model_fields["unsure_below"].default
     sample: list[tuple[str, str | None]] = []
+    polished: dict[str, list[bool]] = defaultdict(list)
     print("| File | Texts | Cannot tell | Human | Flagged | With an AI span | Sent on by cascade |")
     print("|---|---|---|---|---|---|---|")
     for path in options.data:
@@ -62,6 +65,12 @@ def main() -> None:
         ]
         print(f"| {Path(path).name} | {' | '.join(map(str, counts))} |", flush=True)
         sample += [(document.text, result.label) for document, result in pairs[:: options.every]]
+        for document, result in pairs:
+            if document.fields["label"] == "mixed":
+                polished[document.fields.get("attack", "mixed")].append(result.label == "ai")
+    for degree, flags in sorted(polished.items()):
+        low, high = wilson(sum(flags), len(flags))
+        print(f"{degree}: {sum(flags)} of {len(flags)} flagged ({low:.0%} to {high:.0%})")
     for change in CHANGES:
         rng = random.Random(0)
         results = jury.stream(change(text, rng) for text, _ in sample)
