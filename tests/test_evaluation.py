@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.commands import run
+from support.tiny_models import save_tiny
 from support.toys import numbered
 
 import textjury
@@ -207,3 +208,17 @@ def test_ensembles_ask_a_model_for_a_text_in_the_same_batch():
     evaluate(detectors, [Example(Document(numbered(n)), n > 40) for n in range(100)], resamples=0)
     assert sum(len(set(batch)) for batch in batches) == 100
     assert sum(map(len, batches)) == 300
+
+
+def test_a_run_that_got_part_of_the_way_is_not_paid_for_again(capsys):
+    model = f"models.scoring.model={save_tiny('tiny', 'llama')}"
+    arguments = ["rows.jsonl", "-e", "likelihood", "--set", model]
+    runs = [
+        report(capsys, *arguments, *more) for more in (["--sample", "2"], [], [], ["--no-cache"])
+    ]
+    part, rest, again, whole = (
+        r["ensembles"]["likelihood"]["usage"]["scored_tokens"] for r in runs
+    )
+    assert 0 < part < whole == part + rest
+    assert again == 0
+    assert runs[2]["sections"] == runs[3]["sections"]
