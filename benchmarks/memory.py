@@ -22,14 +22,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paper", type=Path, help="the folder of *.raw_data.json files")
     parser.add_argument("--dtype", default="auto")
-    parser.add_argument("--words", type=int, default=22, help="of each of the 2,000 texts")
     parser.add_argument("--only", choices=["short", "long", "many"], action="append")
     options = parser.parse_args()
-    many = [" ".join(text.split()[: options.words]) for text, _ in paper_texts(options.paper, 84)]
+    many = [text for text, _ in paper_texts(options.paper, 150)][:2000]
     workloads = {
         "short": ("300 words", [one_long_text(options.paper, 300)]),
         "long": ("100,000 words", [one_long_text(options.paper, 100_000)]),
-        "many": (f"2,000 texts of {options.words} words", many[:2000]),
+        "many": (f"{len(many):,} texts", many),
     }
     for key in options.only or workloads:
         name, texts = workloads[key]

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from textjury.core.budget import Budget
 from textjury.core.chat import ChatModel, MeteredChat
 from textjury.core.errors import SetupError
+from textjury.core.heap import Heap
 from textjury.core.settings import Settings
 from textjury.core.store import Store, digest
 
@@ -41,6 +42,7 @@ class Session:
         self._backends: dict[str, Any] = {}
         # One thread: a model already uses every core.
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="textjury-models")
+        self._heap = Heap()
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=_serve, args=(self._loop,), name="textjury", daemon=True).start()
         weakref.finalize(self, self._loop.call_soon_threadsafe, self._loop.stop)
@@ -61,6 +63,7 @@ class Session:
 
     async def compute(self, work: Callable[[], _T]) -> _T:
         """Run a local model's blocking work off the event loop, one piece at a time."""
+        self._worker.submit(self._heap.give_back)
         return await self._loop.run_in_executor(self._worker, work)
 
     def submit(self, work: Coroutine[Any, Any, _T]) -> Future[_T]:

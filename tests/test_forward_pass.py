@@ -207,3 +207,18 @@ def test_low_precision_is_close_and_independent_of_the_batch(twins, dtype):
     [alone], [_, batched] = low.read([STORY], Needs()), low.read([STORY[:99], STORY], Needs())
     assert 0 < np.abs(alone["logp"] - exact["logp"]).mean() < 0.05
     assert batched["logp"].mean() == pytest.approx(alone["logp"].mean(), abs=2e-3)
+
+
+def test_products_take_few_shapes_since_each_keeps_a_kernel(twins):
+    seen = set()
+
+    def linear(weight):
+        return lambda x: seen.add(len(x)) or x @ weight.T
+
+    model = transformers.AutoModelForCausalLM.from_pretrained(twins["llama"][0])
+    with torch.inference_mode():
+        network = llama.PackedLlama(model, linear, None)
+        for tokens in range(2, 49):
+            states = network.body([torch.arange(tokens)], {1}, True)
+            assert len(network.head(states.last)) == len(states.layers[1]) == tokens
+    assert seen == {16, 32, 48}

@@ -1,4 +1,4 @@
-"""A lean CPU pass for plain Llama models: fused weights, no padding, no key-value cache."""
+"""A lean CPU pass for plain Llama models: fused weights, texts end to end, no key-value cache."""
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
@@ -7,13 +7,15 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention, silu
+from torch.nn.functional import pad, scaled_dot_product_attention, silu
 
 from textjury.plugins.backends.linear import Linear
 from textjury.plugins.backends.network import States
 
 _QUERY_ROWS = 64
 """torch's CPU attention skips no masked keys in a short text unless queries come in blocks."""
+_ROW_STEP = 16
+"""oneDNN keeps half a megabyte of kernel for each shape of product, so rows are rounded up."""
 
 
 def is_plain_llama(config: Any) -> bool:
@@ -65,18 +67,20 @@ class PackedLlama:
         return states, _Positions([len(ids) for ids in batch], self._frequencies)
 
     def body(self, batch: Sequence[Tensor], layers: Collection[int], to_end: bool) -> States:
-        states, positions = self._begin(batch)
+        rows = sum(map(len, batch))
+        filler = torch.zeros(-rows % _ROW_STEP, dtype=torch.long)
+        states, positions = self._begin([*batch, filler])
         kept = {}
         for number, layer in enumerate(self._layers[: None if to_end else max(layers)], 1):
             layer.update(states, positions)
             if number in layers:
-                kept[number] = states.clone()
-        return States(_normalise(states, self._epsilon) if to_end else None, kept)
+                kept[number] = states[:rows].clone()
+        return States(_normalise(states[:rows], self._epsilon) if to_end else None, kept)
 
     def head(self, rows: Tensor) -> Tensor:
         with self._building:  # Two lanes may come at once.
             head = self._head
-        return head(rows)
+        return head(pad(rows, (0, 0, 0, -len(rows) % _ROW_STEP)))[: len(rows)]
 
 
 class _Positions:
