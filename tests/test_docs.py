@@ -1,6 +1,7 @@
 """The manual's examples work. None that names a provider or an address is run."""
 
 import copy
+import gc
 import json
 import re
 import runpy
@@ -102,11 +103,12 @@ def parse(argv):
     """The command's name and the options given, by the real parser. Nothing is run."""
     seen = []
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(typer.Typer, "__call__", lambda app, args=None: seen.append((app, args)))
+        patch.setattr(typer.Typer, "__call__", lambda app: seen.append(app))
         patch.setattr(sys, "argv", argv)
         getattr(main, argv[0])()
-    [(app, arguments)] = seen
-    command, arguments = typer.main.get_command(app), arguments or argv[1:]
+    gc.unfreeze()
+    [app] = seen
+    command, arguments = typer.main.get_command(app), argv[1:]
     if argv[0] == "textjury":
         command = command.commands[arguments.pop(0)]
     parsed = command.make_context(command.name, arguments).params
